@@ -120,19 +120,20 @@ int io_read_link(int dir_fd, const char *name, struct buf *out)
 int io_list(int dir_fd, struct strv *out)
 {
 	AUTO_CLOSE int fd = openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	AUTO_DIR DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+	char block[32768] __attribute__((aligned(8)));
+	ssize_t size = fd;
 
-	if (!dir)
-		return last_error();
-	TAKE_FD(fd);
-	for (;;) {
-		errno = 0;
-		struct dirent *entry = readdir(dir);
-		if (!entry)
-			return -errno;
-		if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
-			strv_add(out, entry->d_name);
+	/* readdir() would cost three more system calls. */
+	while (size >= 0 && (size = getdents64(fd, block, sizeof(block))) > 0) {
+		for (const char *at = block; at < block + size;) {
+			const struct dirent64 *entry = (const struct dirent64 *)at;
+			at += entry->d_reclen;
+			if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
+				strv_add(out, entry->d_name);
+		}
 	}
+	/* A folder that was removed meanwhile is empty. */
+	return size < 0 && (fd < 0 || errno != ENOENT) ? last_error() : 0;
 }
 
 int io_write_all(int fd, const void *data, size_t size)

@@ -1,48 +1,16 @@
 /* Starting and ending a FUSE session on a descriptor that is already mounted. */
-#include <linux/fuse.h>
 #include <stdlib.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "fs/session.h"
 
-/*
- * Unless the daemon says that it drops set-id bits itself, the kernel asks for a file's
- * capabilities before each write. It does drop them, by writing only to a copy without them, but
- * libfuse 3.14 has no word for that. So the flag is added to the reply to INIT on its way out.
- */
-static __thread uint64_t init_to_amend;
-
-static ssize_t read_request(int fd, void *buffer, size_t size, UNUSED void *context)
-{
-	const struct fuse_in_header *header = buffer;
-	ssize_t got = read(fd, buffer, size);
-
-	if (got >= (ssize_t)(sizeof(*header) + offsetof(struct fuse_init_in, flags) + 4) &&
-	    header->opcode == FUSE_INIT &&
-	    (((const struct fuse_init_in *)(header + 1))->flags & FUSE_HANDLE_KILLPRIV_V2))
-		init_to_amend = header->unique;
-	return got;
-}
-
-static ssize_t write_reply(int fd, struct iovec *parts, int count, UNUSED void *context)
-{
-	const struct fuse_out_header *header = parts[0].iov_base;
-
-	if (init_to_amend && header->unique == TAKE(init_to_amend, 0) && count == 2 &&
-	    parts[1].iov_len >= FUSE_COMPAT_22_INIT_OUT_SIZE)
-		((struct fuse_init_out *)parts[1].iov_base)->flags |= FUSE_HANDLE_KILLPRIV_V2;
-	return writev(fd, parts, count);
-}
-
 static int open_session(struct fs *fs)
 {
-	static const struct fuse_custom_io io = { .read = read_request, .writev = write_reply };
 	struct fuse_args args = FUSE_ARGS_INIT(1, ((char *[]){ "wardfs", NULL }));
 
 	fs->session = fuse_session_new(&args, &fs_operations, sizeof(fs_operations), fs);
 	fuse_opt_free_args(&args);
-	return fs->session ? fuse_session_custom_io(fs->session, &io, fs->options.fuse_fd)
+	return fs->session ? fuse_session_custom_io(fs->session, &wire_io, fs->options.fuse_fd)
 			   : -EINVAL;
 }
 

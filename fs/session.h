@@ -44,6 +44,7 @@ struct fs {
 };
 
 extern const struct fuse_lowlevel_ops fs_operations;
+extern const struct fuse_custom_io wire_io;
 
 static inline fuse_ino_t fs_node_id(struct fs *fs, const struct node *node)
 {

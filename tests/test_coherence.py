@@ -198,3 +198,22 @@ def test_two_runs_see_each_others_held_files(any_project):
         two.run("test ! -e .envrc")
         one.run("put .envrc")
         assert two.run("cat .envrc").stdout == "MARK\n"
+
+
+def test_threads_that_look_names_up_together_each_get_their_own_answer(project):
+    project.host("mkdir d; touch d/{0..1998..2}")
+    expected = [(project.root / f"d/{n}").stat().st_ino if n % 2 == 0 else 0 for n in range(2000)]
+    with project.sandbox() as box:
+        assert box.python("""
+            from concurrent.futures import ThreadPoolExecutor
+            def inode(n):
+                return os.stat(f'd/{n}').st_ino if os.path.exists(f'd/{n}') else 0
+            list(ThreadPoolExecutor(40).map(inode, range(2000)))""") == expected
+
+
+def test_a_listing_of_names_that_were_looked_up_has_their_types_and_inodes(project):
+    listing = "sorted([e.name, e.inode(), e.is_symlink(), e.is_dir()] for e in os.scandir('d'))"
+    project.host(START)
+    with project.sandbox() as box, project.sandbox(guarded=False) as host:
+        box.run("stat d/f d/l d/sub d/go d/.envrc")
+        assert box.python(listing) == host.python(listing)

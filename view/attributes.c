@@ -153,23 +153,25 @@ static int set_size(struct view *view, struct node *node, off_t size, bool by_ha
 	return r;
 }
 
-static int set_times(struct view *view, struct node *node, const struct timespec times[2])
+static int set_times(struct view *view, struct node *node, const struct timespec times[2],
+		     struct place *place)
 {
-	AUTO_PLACE struct place place = {};
 	AUTO_CLOSE int fd =
-		open_for(view, node, &(struct edit){ .op = "touch", .times_only = true }, &place);
+		open_for(view, node, &(struct edit){ .op = "touch", .times_only = true }, place);
 
 	if (fd < 0)
 		return fd;
 
 	int r = sys(utimensat(fd, "", times, AT_EMPTY_PATH));
-	if (place.path && times[1].tv_nsec != UTIME_OMIT)
-		free(map_remove(&view->touched, place.path));
-	edit_end(node, &place);
+	if (place->path && times[1].tv_nsec != UTIME_OMIT)
+		free(map_remove(&view->touched, place->path));
+	edit_end(node, place);
 	return r;
 }
 
-static int set_each(struct view *view, struct node *node, const struct view_attributes *to)
+/* Times come last, and leave the node's place in `ret_place`. */
+static int set_each(struct view *view, struct node *node, const struct view_attributes *to,
+		    struct place *ret_place)
 {
 	bool sets_owner = to->uid != (uid_t)-1 || to->gid != (gid_t)-1;
 	struct view_entry now = {};
@@ -184,7 +186,7 @@ static int set_each(struct view *view, struct node *node, const struct view_attr
 	if (r >= 0 && to->set_size)
 		r = set_size(view, node, to->size, to->by_handle);
 	if (r >= 0 && (to->times[0].tv_nsec != UTIME_OMIT || to->times[1].tv_nsec != UTIME_OMIT))
-		r = set_times(view, node, to->times);
+		r = set_times(view, node, to->times, ret_place);
 	return r;
 }
 
@@ -192,8 +194,13 @@ int view_setattr(struct view *view, struct node *node, const struct view_attribu
 		 struct view_entry *ret)
 {
 	LOCKED(view);
-	int r = set_each(view, node, attributes);
+	AUTO_PLACE struct place place = {};
+	int r = set_each(view, node, attributes, &place);
 
+	if (r >= 0 && place.layer == LAYER_HOST && place.path && node_matches(node, &place)) {
+		node_describe(node, &place, ret);
+		return 0;
+	}
 	edit_settle(view, node);
 	return r < 0 ? r : node_getattr(view, node, ret);
 }

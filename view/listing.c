@@ -134,6 +134,21 @@ static int give_row(struct node *folder, struct place *place, int found, const s
 	return 0;
 }
 
+/*
+ * An entry that the kernel has looked up, and that nothing has touched since, needs only its name:
+ * inotify keeps what the kernel has of it true.
+ */
+static const struct node *still_known(struct view *view, struct node *folder, const char *text)
+{
+	const struct name *name = folder->watch > 0 ? name_find(view, folder, text) : NULL;
+	const struct node *node = name ? name->node : NULL;
+
+	return node && node->lookups && node->layer == LAYER_HOST && !node->cached &&
+			       !node->own_change && !node->stale
+		       ? node
+		       : NULL;
+}
+
 int view_list(struct view *view, struct node *folder, off_t from, view_list_fn *take, void *context)
 {
 	LOCKED(view);
@@ -150,13 +165,21 @@ int view_list(struct view *view, struct node *folder, off_t from, view_list_fn *
 		return r == -ESTALE ? -ENOENT : r;
 	folder->cached = true;
 
+	bool marked = held_find(view->held, path);
 	size_t at = first_after(listing, from);
 	bool finished = from >= POSITION_DOT_DOT && at == listing->names.count;
 	for (r = give_dots(folder, from, take, context); r > 0 && at < listing->names.count; at++) {
 		const struct row *row = &listing->rows[at];
-		r = place.path ? place_sibling(&place, row->name)
-			       : view_locate(view, folder, row->name, &place);
-		if (r >= 0)
+		const struct node *known = marked ? NULL : still_known(view, folder, row->name);
+		if (known) {
+			struct view_entry entry = { .st = { .st_mode = known->type,
+							    .st_ino = known->ino } };
+			r = take(context, row->name, &entry, row->position);
+			continue;
+		}
+		if (!place.path)
+			r = view_locate(view, folder, row->name, &place);
+		else if ((r = place_sibling(&place, row->name)) >= 0)
 			r = settle_reconcile(&place);
 		r = give_row(folder, &place, r, row, take, context);
 	}

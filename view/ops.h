@@ -59,7 +59,7 @@ int view_statfs(struct view *view, struct statvfs *ret);
 /* Takes one entry of a listing, or returns false if it is full. `next` resumes after it. */
 typedef bool view_list_fn(void *context, const char *name, const struct view_entry *entry,
 			  off_t next);
-/* Each entry that `take` accepts counts as looked up, except "." and "..", which have no node. */
+/* Each entry that `take` accepts counts as looked up, if it comes with a node. */
 int view_list(struct view *view, struct node *folder, off_t from, view_list_fn *take,
 	      void *context);
 int view_sync_folder(struct view *view, struct node *folder);
