@@ -15,6 +15,10 @@ void cli_say(const char *format, ...) PRINTF(1, 2);
 int cli_usage(const char *command, const char *format, ...) PRINTF(2, 3);
 /* cli_usage() for what getopt_long() refused, given an option string that starts with ':'. */
 int cli_bad_option(int option, char **argv);
+static inline bool cli_is_other_option(int option)
+{
+	return option == 'h' || option == '?' || option == ':';
+}
 /* Prints `help` for 'h', and otherwise does the above. Returns the exit code. */
 int cli_other_option(int option, char **argv, const char *help);
 /* Reads the options of a command that has only --root and --help. An exit code, or CLI_GO_ON. */

@@ -77,6 +77,16 @@ static const char daemon_calls[] =
 #endif
 	;
 
+/* It can't run a program, make or remove a name, or reach the network. */
+static const char nudger_calls[] =
+	"brk clock_nanosleep close exit exit_group futex futex_time64 getppid madvise mmap mmap2 "
+	"mprotect munmap nanosleep openat openat2 poll ppoll recvfrom restart_syscall rseq "
+	"rt_sigprocmask rt_sigreturn set_robust_list statx umount2 utimensat write "
+#if SANITIZED
+	"getpid gettid read sched_getaffinity sched_yield sigaltstack "
+#endif
+	;
+
 static int landlock_version(void)
 {
 	return (int)syscall(SYS_landlock_create_ruleset, NULL, 0, 1);
@@ -137,9 +147,9 @@ static int drop_capabilities(bool serves_other_owners)
 	return sys(syscall(SYS_capset, &header, kept));
 }
 
-static int allow_named_calls(scmp_filter_ctx filter)
+static int allow_named_calls(scmp_filter_ctx filter, const char *calls)
 {
-	AUTO_FREE char *names = xstrdup(daemon_calls);
+	AUTO_FREE char *names = xstrdup(calls);
 	int r = 0;
 
 	for (char *rest = names, *name; r >= 0 && (name = strsep(&rest, " "));) {
@@ -167,7 +177,7 @@ static int limit_calls(void)
 	/* The C library falls back from these only if they seem not to exist. */
 	static const int absent[] = { SCMP_SYS(clone3), SYS_FCHMODAT2 };
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-	int r = filter ? allow_named_calls(filter) : -ENOMEM;
+	int r = filter ? allow_named_calls(filter, daemon_calls) : -ENOMEM;
 
 	for (size_t i = 0; r >= 0 && i < ELEMENTSOF(partly); i++)
 		r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, partly[i].call, 1, partly[i].test);
@@ -198,6 +208,19 @@ int confine_daemon(const struct confinement *confinement, struct error *error)
 				 "cannot confine the daemon: %s; use a kernel with seccomp",
 				 strerror(-r));
 	return 0;
+}
+
+int confine_nudger(void)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+	int r = filter ? allow_named_calls(filter, nudger_calls) : -ENOMEM;
+
+	if (r >= 0)
+		r = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
+	if (r >= 0)
+		r = seccomp_load(filter);
+	seccomp_release(filter);
+	return r;
 }
 
 static int limit_scope(void)

@@ -1,4 +1,4 @@
-/* Giving up privilege, for good. Call these while the process has one thread. */
+/* Giving up privilege, for good. Unless said otherwise, the process must have one thread. */
 #pragma once
 
 #include "base/error.h"
@@ -15,6 +15,9 @@ struct confinement {
  * limits system calls to those that a daemon makes.
  */
 int confine_daemon(const struct confinement *confinement, struct error *error);
+
+/* Limits all threads to the system calls that the nudger makes. */
+int confine_nudger(void);
 
 /*
  * Closes the ways out that namespaces leave open: typing into the terminal, the kernel's keyrings

@@ -15,7 +15,7 @@ static const char help[] =
 	"Writes the log, the saved versions and a manifest as a tar, to FILE or standard output.\n"
 	"'wardfs log --verify FILE' checks it on any machine.\n\n"
 	"  --root DIR         the project\n"
-	"  -o, --output FILE  another way to name FILE\n";
+	"  -o, --output FILE  another way to name FILE";
 
 /* Through a new name, which leaves no half export and follows no link that the sandbox made. */
 static int write_file(const struct store *store, const char *file, struct log_link *last)
@@ -69,14 +69,12 @@ int command_export(int argc, char **argv)
 	const char *root = NULL, *file = NULL;
 
 	for (int option; (option = getopt_long(argc, argv, ":o:h", known, NULL)) != -1;) {
-		if (option == 'h')
-			return fputs(help, stdout) < 0;
 		if (option == 'R')
 			root = optarg;
 		else if (option == 'o')
 			file = optarg;
 		else
-			return cli_bad_option(option, argv);
+			return cli_other_option(option, argv, help);
 	}
 	if (!file && optind < argc)
 		file = argv[optind++];

@@ -20,7 +20,7 @@ static const char help[] =
 	"  --root DIR    the project\n"
 	"  --patch FILE  where the patch goes (default: beside the stores)\n"
 	"  --no-patch    drop what is pending\n"
-	"  -y, --yes     don't ask\n";
+	"  -y, --yes     don't ask";
 
 struct options {
 	const char *patch;
@@ -132,10 +132,8 @@ int command_forget(int argc, char **argv)
 	struct error error;
 
 	for (int option; (option = getopt_long(argc, argv, ":yh", known, NULL)) != -1;) {
-		if (option == 'h')
-			return fputs(help, stdout) < 0;
-		if (option == '?' || option == ':')
-			return cli_bad_option(option, argv);
+		if (cli_is_other_option(option))
+			return cli_other_option(option, argv, help);
 		if (option == 'R')
 			root = optarg;
 		if (option == 'p')

@@ -13,7 +13,7 @@ static const char help[] =
 	"this is for a damaged disk, or a store that was edited.\n\n"
 	"  --root DIR  the project\n"
 	"  --repair    mend what can be, and move what is damaged to the store's damaged/\n"
-	"  --json      answer in JSON\n";
+	"  --json      answer in JSON";
 
 static int open_store(const char *root_option, struct fsck *fsck, struct store **ret)
 {
@@ -76,10 +76,8 @@ int command_fsck(int argc, char **argv)
 	const char *root = NULL;
 
 	for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-		if (option == 'h')
-			return fputs(help, stdout) < 0;
-		if (option == '?' || option == ':')
-			return cli_bad_option(option, argv);
+		if (cli_is_other_option(option))
+			return cli_other_option(option, argv, help);
 		if (option == 'R')
 			root = optarg;
 		repair |= option == 'r';

@@ -15,7 +15,7 @@ static const char help[] =
 	"  --older-than AGE  drop what is older than this, such as 12h or 30d (default 90d)\n"
 	"  --max-size SIZE   then drop the oldest until the history fits, such as 500M\n"
 	"  --dry-run         only say what would go\n"
-	"  --json            answer in JSON\n";
+	"  --json            answer in JSON";
 
 static int collect(const char *root, const cJSON *request, bool json)
 {
@@ -57,10 +57,8 @@ int command_gc(int argc, char **argv)
 	const char *root = NULL;
 
 	for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-		if (option == 'h')
-			return fputs(help, stdout) < 0;
-		if (option == '?' || option == ':')
-			return cli_bad_option(option, argv);
+		if (cli_is_other_option(option))
+			return cli_other_option(option, argv, help);
 		if (option == 'R')
 			root = optarg;
 		if (option == 'o' && !units_parse_age(optarg, &age))

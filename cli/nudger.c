@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "cli/confine.h"
 #include "cli/host.h"
 #include "cli/namespace.h"
 #include "fs/fs.h"
@@ -82,6 +83,8 @@ static int serve(const struct channel_fds *namespaces, struct post *post, pid_t 
 		return 1;
 	/* No death signal would come: a confined daemon may not signal, even by ending. */
 	struct pollfd end = { .fd = (int)syscall(SYS_pidfd_open, daemon, 0), .events = POLLIN };
+	if (confine_nudger() < 0)
+		return 1;
 	while (getppid() == daemon && poll(&end, 1, end.fd < 0 ? 1000 : -1) <= 0)
 		;
 	if (!*nudger->dismissed)

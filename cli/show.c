@@ -20,7 +20,7 @@ static const char help[] =
 	"  --root DIR      the project\n"
 	"  --list          list the path's versions, oldest first\n"
 	"  -n, --number N  print the Nth of that list\n"
-	"  --json          with --list, one JSON object a line\n";
+	"  --json          with --list, one JSON object a line";
 
 struct options {
 	const char *root;
@@ -197,10 +197,8 @@ int command_show(int argc, char **argv)
 	char *end;
 
 	for (int option; (option = getopt_long(argc, argv, ":n:h", known, NULL)) != -1;) {
-		if (option == 'h')
-			return fputs(help, stdout) < 0;
-		if (option == '?' || option == ':')
-			return cli_bad_option(option, argv);
+		if (cli_is_other_option(option))
+			return cli_other_option(option, argv, help);
 		if (option == 'R')
 			options.root = optarg;
 		if (option == 'n' && (!(options.number = strtoull(optarg, &end, 10)) || *end))

@@ -22,7 +22,7 @@ static const char help[] =
 	"  -n, --dry-run   only show the plan, whole\n"
 	"  --force         also put back files that changed after the run\n"
 	"  --list          list the runs that can be undone\n"
-	"  --json          answer in JSON; needs --yes, --dry-run or --list\n";
+	"  --json          answer in JSON; needs --yes, --dry-run or --list";
 
 struct options {
 	const char *root, *run;
@@ -257,10 +257,8 @@ int command_undo(int argc, char **argv)
 	struct options options = {};
 
 	for (int option; (option = getopt_long(argc, argv, ":ynh", known, NULL)) != -1;) {
-		if (option == 'h')
-			return fputs(help, stdout) < 0;
-		if (option == '?' || option == ':')
-			return cli_bad_option(option, argv);
+		if (cli_is_other_option(option))
+			return cli_other_option(option, argv, help);
 		if (option == 'R')
 			options.root = optarg;
 		if (option == 'r')

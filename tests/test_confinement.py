@@ -46,6 +46,16 @@ def test_daemon_keeps_no_privilege(any_project):
             assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
 
 
+def test_nudger_is_limited_to_its_calls(any_project):
+    def modes():
+        return [process_status(thread)["Seccomp"] for pid in any_project.daemons()
+                if process_status(pid)["Name"] == "wardfs-nudger"
+                for thread in os.listdir(f"/proc/{pid}/task")]
+
+    with any_project.sandbox():
+        wait_until(lambda: set(modes()) == {"2"})
+
+
 def test_sandbox_has_no_capability_and_a_read_only_machine(any_project):
     any_project.inside("""grep -q 'CapPrm:.0*$' /proc/self/status
         grep -q 'NoNewPrivs:.1' /proc/self/status

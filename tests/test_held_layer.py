@@ -186,3 +186,12 @@ def test_a_host_install_during_a_run_replaces_the_sandboxs(project, before):
         wait_until(lambda: box.run("test ! -e node_modules/mine", check=False).returncode == 0)
         box.run("test -f node_modules/hosts/i.js -a -f target/mine")
     assert "node_modules changed on the host" in box.stderr()
+
+
+def test_a_large_file_is_not_saved_at_every_close(project):
+    with project.sandbox() as box:
+        box.run("truncate -s 17M .envrc; for n in 1 2 3 4 5; do echo $n >> .envrc; done")
+        last = box.run("sha256sum .envrc").stdout.split()[0]
+        assert project.item(".envrc")["sha256"] == last
+    assert len(list(project.base.glob("**/versions/*"))) == 2
+    assert not (project.root / ".envrc").exists()

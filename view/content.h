@@ -4,7 +4,7 @@
 #include "policy/judge.h"
 #include "view/place.h"
 
-/* A larger file is held, but not hashed or saved at each close, which would stall the mount. */
+/* A larger file is held, but neither hashed nor saved until it is displaced. */
 #define CONTENT_SIZE_MAX ((off_t)256 << 20)
 
 enum keep {

@@ -6,6 +6,9 @@
 
 /* Where the store is on another file system, a replacement has this name for an instant. */
 #define INCOMING ".wardfs-incoming"
+/* Meanwhile this file in the store has the path that it is meant for. */
+#define INCOMING_NOTE "incoming"
+#define INCOMING_NOTE_MAX (1 << 20)
 
 /* A file is born no later than its first change, which tells it from one that reuses its inode. */
 static void remember_made(struct place *place)
@@ -193,12 +196,36 @@ static int copy_file_in(int from_dir, const char *name, const struct stat *st, i
 	return r;
 }
 
+static void note_incoming(const struct place *place)
+{
+	AUTO_CLOSE int fd = io_open_beneath(store_fd(place->view->store), INCOMING_NOTE,
+					    O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+	/* A full store must not keep a file from leaving it. */
+	if (fd >= 0)
+		io_write_all(fd, place->path, strlen(place->path));
+}
+
+void host_clear_incoming(struct view *view)
+{
+	AUTO_BUF struct buf path = {};
+
+	if (io_read_beneath(store_fd(view->store), INCOMING_NOTE, INCOMING_NOTE_MAX, &path) < 0)
+		return;
+
+	AUTO_CLOSE int dir_fd = io_open_parent(view->root_fd, buf_text(&path));
+	if (dir_fd >= 0)
+		unlinkat(dir_fd, INCOMING, 0);
+	unlinkat(store_fd(view->store), INCOMING_NOTE, 0);
+}
+
 static int copy_across(int from_dir, const char *name, struct place *place)
 {
 	AUTO_BUF struct buf target = {};
 	struct stat st;
 	int r = sys(fstatat(from_dir, name, &st, AT_SYMLINK_NOFOLLOW));
 
+	note_incoming(place);
 	unlinkat(place->host_dir, INCOMING, 0);
 	if (r >= 0 && S_ISLNK(st.st_mode))
 		r = io_read_link(from_dir, name, &target);
@@ -212,6 +239,7 @@ static int copy_across(int from_dir, const char *name, struct place *place)
 		unlinkat(place->host_dir, INCOMING, 0);
 	else
 		unlinkat(from_dir, name, 0);
+	unlinkat(store_fd(place->view->store), INCOMING_NOTE, 0);
 	return r;
 }
 

@@ -17,6 +17,8 @@ int host_install(struct place *place, int dir_fd, const char *name);
 /* host_install() for the place's own entry in the held layer, or for a copy of it. */
 int host_install_held(struct place *place);
 int host_install_copy(struct place *place);
+/* Removes the copy that a crash in host_install() left beside its target, if any. */
+void host_clear_incoming(struct view *view);
 /* Gives this name an inode of its own, so that a change reaches no other name. */
 int host_copy_apart(struct place *place, bool keep_bytes);
 /* Moves the file itself into the store. -EXDEV if it has to be copied and removed instead. */

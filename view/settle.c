@@ -12,6 +12,8 @@
 #include "view/route.h"
 #include "view/shield.h"
 
+#define EACH_VERSION_MAX (16 << 20)
+
 bool settle_is_item(const struct place *place)
 {
 	if (place_kind(place) == MARK_WAY || place->private_root || place->mark->is.is_private)
@@ -176,6 +178,13 @@ static int route_item(struct place *place)
 	return state.is_private == place->mark->is.is_private ? 0 : update(place, &state);
 }
 
+/* Saving all of a large file at each small change would stall the mount and fill the store. */
+static bool was_saved_large(const struct place *place)
+{
+	return !place->mark->is.is_private && place->held.st_size > EACH_VERSION_MAX &&
+	       place->mark->is.held_stamp.size > EACH_VERSION_MAX;
+}
+
 static int settle_entry(struct place *place, enum settle_depth depth)
 {
 	const struct node *node = node_at(place->view, place->path);
@@ -188,7 +197,7 @@ static int settle_entry(struct place *place, enum settle_depth depth)
 	if (place->decision.verdict == VERDICT_PASS && place->mark->unjudged)
 		return settle_publish(place, place->mark->announced ? "inert" : NULL,
 				      "is no longer a trusted file");
-	if (open && depth == SETTLE_CLOSED)
+	if (depth == SETTLE_CLOSED && (open || was_saved_large(place)))
 		return 0;
 	place->mark->unjudged = false;
 	if (place->mark->is.is_private)

@@ -4,7 +4,7 @@
 #include "view/place.h"
 
 enum settle_depth {
-	SETTLE_CLOSED, /* leave a file that is open for writing */
+	SETTLE_CLOSED, /* leave a file that is open for writing, or large and saved once */
 	SETTLE_SHOW,   /* save its version too, so that it can be listed */
 	SETTLE_ALL,    /* judge it too */
 };

@@ -2,6 +2,7 @@
 #include "view/coherence.h"
 #include "view/control.h"
 #include "view/file.h"
+#include "view/host.h"
 #include "view/listing.h"
 #include "view/quota.h"
 #include "view/settle.h"
@@ -41,6 +42,7 @@ static int open_parts(struct view *view, struct error *error)
 	view->same_device = root.st_dev == store.st_dev;
 	view->root->ino = root.st_ino;
 	quota_load(view);
+	host_clear_incoming(view);
 
 	r = undo_open(view->store, view->root_fd,
 		      policy_limit(options->policy, POLICY_LIMIT_UNDO_BYTES), &view->undo);

@@ -87,7 +87,7 @@ class Rig(Project):
                     for member in archive if not member.isdir()}
 
     def without_incoming(self, tree):
-        """A whole copy may be left under this name when it comes from another file system."""
+        """A copy from another file system may be left under this name, until the next run."""
         return {path: value for path, value in tree.items()
                 if not (self.store_apart and os.path.basename(path) == INCOMING)}
 
@@ -169,7 +169,7 @@ class Rig(Project):
         for path in host.keys() | old.keys():
             assert host.get(path) in (old.get(path), wanted.get(path)), f"{path} is not whole"
         assert result.returncode or host == wanted, "approve claimed more than it did"
-        work.check_view(self.without_incoming(self.next_run()), done)
+        work.check_view(self.next_run(), done)
         self.wardfs(*command)
         assert work.read_tree(self.root) == wanted, "a second approve didn't finish the job"
         self.check_store()
