@@ -7,7 +7,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "cli/host.h"
-#include "cli/preset.h"
+#include "cli/run/preset.h"
 #include "policy/git_config.h"
 
 #define TEXT_SIZE_MAX ((size_t)4 << 20)

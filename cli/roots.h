@@ -1,7 +1,7 @@
 /* Which folders may be roots, and what follows from choosing one. All paths are resolved. */
 #pragma once
 
-#include "cli/setup.h"
+#include "cli/daemon/setup.h"
 
 /* Refuses "/", and the home folder or one above it, unless forced. */
 int roots_check(const char *root, bool force, struct error *error);

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import bash
+from harness import bash, wait_until
 
 CONNECT = """import socket
 with socket.socket(socket.AF_UNIX) as s:

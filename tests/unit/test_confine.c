@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "cli/confine.h"
-#include "cli/inside.h"
+#include "cli/daemon/confine.h"
+#include "cli/daemon/inside.h"
 #include "unit.h"
 
 static int base_fd;

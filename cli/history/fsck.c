@@ -1,0 +1,89 @@
+/* wardfs fsck: check a store, and mend it. */
+#include <getopt.h>
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "cli/cli.h"
+#include "cli/history/history.h"
+#include "store/fsck.h"
+
+static const char help[] =
+	"Usage: wardfs fsck [OPTION...]\n\n"
+	"Checks the store: held files, saved versions, undo and the log. A crash needs no repair;\n"
+	"this is for a damaged disk, or a store that was edited.\n\n"
+	"  --root DIR  the project\n"
+	"  --repair    mend what can be, and move what is damaged to the store's damaged/\n"
+	"  --json      answer in JSON";
+
+static int open_store(const char *root_option, struct fsck *fsck, struct store **ret)
+{
+	AUTO_FREE char *root = NULL;
+	struct error error;
+	int r = client_find_root(root_option, &root, &error);
+
+	if (r >= 0)
+		r = store_open(root, 0, ret, &error);
+	if (r == -EUCLEAN && fsck->repair) {
+		verify_problem(&fsck->verify, "store.json is damaged");
+		r = store_open(root, STORE_MEND, ret, &error);
+	}
+	return r < 0 ? cli_fail("%s", error.text) : history_lock(*ret);
+}
+
+static int check(const char *root_option, bool repair, bool json)
+{
+	AUTO_JSON cJSON *result = cJSON_CreateObject();
+	cJSON *problems = cJSON_AddArrayToObject(result, "problems");
+	struct fsck fsck = { .verify = { .report = history_report,
+					 .context = json ? problems : NULL },
+			     .repair = repair };
+	AUTO_STORE struct store *store = NULL;
+
+	if (open_store(root_option, &fsck, &store))
+		return EXIT_PROBLEM;
+	int r = fsck_store(&fsck, store);
+	if (r < 0)
+		return cli_fail("cannot check %s: %s; check its disk and owner", store_path(store),
+				strerror(-r));
+
+	uint64_t count = fsck.verify.problems;
+	cJSON_AddNumberToObject(result, "repaired", count - fsck.unmended);
+	if (json)
+		json_print(stdout, result);
+	else if (!count)
+		puts("The store is sound.");
+	else if (repair)
+		printf("Dealt with %" PRIu64 " of %" PRIu64
+		       ". Anything taken out is in the store's damaged/.\n",
+		       count - fsck.unmended, count);
+	if (!fsck.unmended)
+		return 0;
+	return cli_fail("%s has %" PRIu64 " problem%s; %s", store_path(store), fsck.unmended,
+			units_plural(fsck.unmended),
+			repair ? "see above" : "run 'wardfs fsck --repair'");
+}
+
+int command_fsck(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "root", required_argument, NULL, 'R' },
+		{ "repair", no_argument, NULL, 'r' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	bool repair = false, json = false;
+	const char *root = NULL;
+
+	for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+		if (cli_is_other_option(option))
+			return cli_other_option(option, argv, help);
+		if (option == 'R')
+			root = optarg;
+		repair |= option == 'r';
+		json |= option == 'j';
+	}
+	if (optind < argc)
+		return cli_usage("fsck", "it takes no argument, and got '%s'", argv[optind]);
+	return check(root, repair, json);
+}

@@ -1,0 +1,127 @@
+/* wardfs list: every store of this user. */
+#include <ftw.h>
+#include <getopt.h>
+
+#include "base/io.h"
+#include "base/units.h"
+#include "cli/cli.h"
+#include "cli/history/history.h"
+#include "cli/history/leftovers.h"
+#include "cli/page.h"
+#include "store/log_line.h"
+
+static const char help[] = "Usage: wardfs list [--json]\n\n"
+			   "Lists each store: its id, how much is pending, when it was last used, "
+			   "its size and its root.";
+
+static uint64_t counted_bytes; /* nftw() passes no context */
+
+static int count_entry(UNUSED const char *path, const struct stat *st, int type,
+		       UNUSED struct FTW *walk)
+{
+	if (type != FTW_NS)
+		counted_bytes += st->st_blocks * 512;
+	return 0;
+}
+
+/* -1 if it can't be told. */
+static int count_pending(struct store *store, bool there)
+{
+	AUTO_CLIENT struct client *client = NULL;
+	AUTO_JSON cJSON *request = client_new_request("status"), *reply = NULL;
+
+	cJSON_AddTrueToObject(request, "brief");
+	if (there && client_open(store_root(store), &client, NULL) >= 0 &&
+	    client_request(client, request, &reply, NULL) >= 0)
+		return cJSON_GetArraySize(json_get(reply, "pending"));
+	if (store_lock(store, NULL) >= 0 && leftovers_read(store, false, &reply, NULL) >= 0)
+		return cJSON_GetArraySize(reply);
+	return -1;
+}
+
+static void describe(cJSON *entry, const char *id)
+{
+	AUTO_STORE struct store *store = NULL;
+	struct error error;
+	struct stat st;
+
+	json_add_string(entry, "id", id);
+	if (store_open_id(id, &store, &error) < 0) {
+		json_add_string(entry, "error", error.text);
+		return;
+	}
+	if (io_stat_beneath(store_fd(store), LOG_FILE, &st) < 0 && fstat(store_fd(store), &st) < 0)
+		st.st_mtime = 0;
+
+	bool there = store_root_is_there(store);
+	int pending = count_pending(store, there);
+	counted_bytes = 0;
+	nftw(store_path(store), count_entry, 32, FTW_PHYS | FTW_MOUNT);
+	json_add_string(entry, "root", store_root(store));
+	cJSON_AddBoolToObject(entry, "missing", !there);
+	cJSON_AddItemToObject(entry, "pending",
+			      pending < 0 ? cJSON_CreateNull() : cJSON_CreateNumber(pending));
+	cJSON_AddNumberToObject(entry, "time", st.st_mtime);
+	cJSON_AddNumberToObject(entry, "bytes", counted_bytes);
+	json_add_string(entry, "store", store_path(store));
+}
+
+static void print_entry(struct page *page, const cJSON *entry)
+{
+	AUTO_FREE char *root = page_name(json_text(entry, "root"));
+	AUTO_FREE char *pending = cJSON_IsNumber(json_get(entry, "pending"))
+					  ? xprintf("%d", json_get(entry, "pending")->valueint)
+					  : xstrdup("?");
+
+	if (json_string(entry, "error"))
+		page_line(page, STYLE_WARNING, "%s  %s", json_text(entry, "id"),
+			  json_text(entry, "error"));
+	else
+		page_line(page, STYLE_TEXT, "%s  %7s  %8s  %8s  %s%s", json_text(entry, "id"),
+			  pending, units_age(json_u64(entry, "time")).text,
+			  units_size(json_u64(entry, "bytes")).text, root,
+			  json_bool(entry, "missing") ? " (moved or gone)" : "");
+}
+
+static int list(bool json)
+{
+	AUTO_JSON cJSON *result = cJSON_CreateObject();
+	cJSON *entries = cJSON_AddArrayToObject(result, "stores");
+	AUTO_STRV struct strv ids = {};
+	struct page page = page_stdout();
+	struct error error;
+
+	if (store_list(&ids, &error) < 0)
+		return cli_fail("%s", error.text);
+	if (!json && ids.count)
+		page_line(&page, STYLE_TITLE, "%-16s  %7s  %8s  %8s  %s", "ID", "PENDING", "AGE",
+			  "SIZE", "ROOT");
+	else if (!json)
+		page_line(&page, STYLE_TEXT, "No stores yet; 'wardfs run' makes one.");
+	for (size_t i = 0; i < ids.count; i++) {
+		cJSON *entry = json_append_object(entries);
+		describe(entry, ids.items[i]);
+		if (!json)
+			print_entry(&page, entry);
+	}
+	return json && json_print(stdout, result) < 0;
+}
+
+int command_list(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	bool json = false;
+
+	for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+		if (option != 'j')
+			return cli_other_option(option, argv, help);
+		json = true;
+	}
+	if (optind < argc)
+		return cli_usage("list", "it takes no argument, and got '%s'", argv[optind]);
+	return list(json);
+}

@@ -1,0 +1,220 @@
+/* wardfs import: a copied tree comes home through the policy, as one run and with no mount. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/daemon/channel.h"
+#include "cli/daemon/client.h"
+#include "cli/daemon/confine.h"
+#include "cli/history/history.h"
+#include "cli/host.h"
+#include "cli/import/import_merge.h"
+#include "cli/roots.h"
+#include "cli/run/summary.h"
+
+#define REFUSALS_SHOWN 20
+
+static const char help[] =
+	"Usage: wardfs import [OPTION...] DIR|TAR|-\n\n"
+	"Brings a copy of the project back from a sandbox, through the policy and as one run.\n"
+	"TAR, or - for the standard input, may be compressed. 'wardfs undo' takes it back.\n\n"
+	"  --root DIR       the project\n"
+	"  --delete         delete what the copy lacks, but .git, secrets and private folders\n"
+	"  --strip-components N\n"
+	"                   drop the first N names of each path, as tar does\n" POLICY_OPTIONS_HELP
+	"  --json           print the result as JSON\n"
+	"  --force          accept the home folder, or one above it, as the root";
+
+struct import {
+	const char *root_option, *from;
+	bool json, force;
+	struct merge_options merge;
+	struct setup setup;
+	char *root;
+	struct policy *policy;
+	struct source *source;
+	struct store *store;
+	struct open_view open;
+};
+
+static void import_free(struct import *import)
+{
+	setup_close_view(&import->open);
+	store_auto_close(&import->store);
+	source_close(&import->source);
+	policy_release(&import->policy);
+	setup_free(&import->setup);
+	free(import->root);
+}
+
+/* All that can fail before a store is made. */
+static int prepare(struct import *import, struct error *error)
+{
+	AUTO_CLIENT struct client *client = NULL;
+	int r = client_open(import->root_option, &client, error);
+
+	if (r < 0)
+		return r;
+	if (client_is_inside(client))
+		return client_lock(client, error);
+	import->root = xstrdup(client_root(client));
+	r = roots_check(import->root, import->force, error);
+	if (r >= 0)
+		r = source_open(import->from, &import->source, error);
+	if (r < 0)
+		return r;
+
+	const char *folder = source_folder(import->source);
+	if (folder && (host_below(folder, import->root) || host_below(import->root, folder)))
+		return error_set(
+			error, -EINVAL,
+			"%s overlaps the project %s; keep the copy outside it, or name the "
+			"project with --root",
+			folder, import->root);
+	import->setup.is_git_dir = roots_is_git_dir(import->root);
+	roots_guard_credentials(import->root, &import->setup.policy);
+	r = policy_load(import->root, &import->setup.policy, &import->policy, error);
+	return r < 0 ? r : store_open(import->root, STORE_CREATE, &import->store, error);
+}
+
+static int open_view(struct import *import, struct error *error)
+{
+	int r = setup_save(import->store, &import->setup, error);
+
+	import->merge.umask = umask(0);
+	import->open.options.store = import->store;
+	import->open.options.policy = import->policy;
+	if (r >= 0)
+		r = setup_open_view(&import->setup, &import->open, error);
+	if (r < 0)
+		return r;
+	import->merge.view = import->open.view;
+	import->merge.of_view = &import->open.options;
+	view_read_chain(import->open.view);
+	if (source_folder(import->source))
+		return 0;
+	/* No byte of a tar file is parsed until this process can reach no more than a daemon. */
+	return confine_daemon(&(struct confinement){ .root_fd = import->open.options.root_fd,
+						     .store_fd = store_fd(import->store),
+						     .serves_other_owners = true },
+			      error);
+}
+
+static void print_report(const cJSON *report)
+{
+	const cJSON *refused = json_get(report, "refused"), *entry;
+	int shown = 0, count = cJSON_GetArraySize(refused);
+
+	cJSON_ArrayForEach(entry, refused)
+		if (shown++ < REFUSALS_SHOWN)
+			cli_say("refused %s: %s", json_text(entry, "path"),
+				json_text(entry, "reason"));
+	if (count > REFUSALS_SHOWN)
+		cli_say("and %d more; --json lists them all", count - REFUSALS_SHOWN);
+	printf("%d added, %d changed, %d deleted, %d unchanged, %d refused.\n",
+	       (int)json_u64(report, "added"), (int)json_u64(report, "changed"),
+	       (int)json_u64(report, "deleted"), (int)json_u64(report, "unchanged"), count);
+	/* No sandbox is at work on them, so the person would otherwise just miss them. */
+	if (json_u64(report, "private"))
+		cli_say("%d private, kept in the store and not in the project. See 'wardfs "
+			"status'.",
+			(int)json_u64(report, "private"));
+}
+
+static int count_private(struct view *view)
+{
+	AUTO_JSON cJSON *request = client_new_request("status");
+
+	cJSON_AddTrueToObject(request, "brief");
+	AUTO_JSON cJSON *status = view_control(view, request);
+	return cJSON_GetArraySize(json_get(status, "private"));
+}
+
+static int finish(const struct import *import, cJSON *report, const char *failure)
+{
+	AUTO_JSON cJSON *request = client_new_request("end"), *replies = cJSON_CreateArray();
+
+	json_add_string(request, "run", import->merge.run);
+	cJSON *reply = view_control(import->open.view, request);
+	cJSON_AddItemToArray(replies, reply);
+	/* The refusals have named these, and nothing was to be shown. */
+	cJSON_DeleteItemFromObjectCaseSensitive(reply, "secrets");
+	failure = failure ?: json_string(reply, "error");
+	json_add_string(report, "run", import->merge.run);
+	cJSON_AddNumberToObject(report, "held", json_u64(reply, "held"));
+	cJSON_AddNumberToObject(report, "private", count_private(import->open.view));
+	json_add_string(report, "error", failure);
+	if (import->json) {
+		json_print(stdout, report);
+	} else {
+		print_report(report);
+		summary_print_end(replies);
+	}
+	if (failure)
+		return cli_fail("%s", failure);
+	return cJSON_GetArraySize(json_get(report, "refused")) ? EXIT_PROBLEM : 0;
+}
+
+static int run_import(struct import *import)
+{
+	const char *words[] = { "wardfs", "import", import->from };
+	AUTO_JSON cJSON *request = client_new_request("begin"), *report = cJSON_CreateObject();
+	struct error error;
+
+	if (prepare(import, &error) < 0)
+		return cli_fail("%s", error.text);
+	if (history_lock(import->store))
+		return EXIT_PROBLEM;
+	if (open_view(import, &error) < 0)
+		return cli_fail("%s", error.text);
+	cJSON_AddItemToObject(request, "command",
+			      cJSON_CreateStringArray(words, ELEMENTSOF(words)));
+	AUTO_JSON cJSON *begun = view_control(import->open.view, request);
+	if (channel_check(begun, &error) < 0)
+		return cli_fail("%s", error.text);
+	import->merge.run = json_text(begun, "run");
+	view_caller = (struct caller){ .uid = geteuid(), .gid = getegid() };
+	int r = merge_source(import->source, &import->merge, report, &error);
+	return finish(import, report, r < 0 ? error.text : NULL);
+}
+
+static bool parse_count(const char *text, unsigned *ret)
+{
+	*ret = strtoul(text, NULL, 10);
+	return *text && strlen(text) < 5 && !text[strspn(text, "0123456789")];
+}
+
+int command_import(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "root", required_argument, NULL, 'r' },
+		{ "delete", no_argument, NULL, 'd' },
+		{ "strip-components", required_argument, NULL, 's' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "force", no_argument, NULL, 'f' },
+		{ "help", no_argument, NULL, 'h' },
+		POLICY_LONG_OPTIONS,
+		{},
+	};
+	__attribute__((cleanup(import_free))) struct import import = {};
+	struct error error;
+
+	for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+		if (policy_options_take(&import.setup.policy, option, optarg, &error) < 0)
+			return cli_fail("%s", error.text);
+		if (option == 'h' || option == ':' || option == '?')
+			return cli_other_option(option, argv, help);
+		if (option == 's' && !parse_count(optarg, &import.merge.strip))
+			return cli_usage("import", "--strip-components takes a small number");
+		if (option == 'r')
+			import.root_option = optarg;
+		import.merge.delete_missing |= option == 'd';
+		import.json |= option == 'j';
+		import.force |= option == 'f';
+	}
+	if (argc - optind != 1)
+		return cli_usage("import", "name one folder or tar file, or - for a pipe");
+	import.from = argv[optind];
+	host_fill_standard_descriptors();
+	return run_import(&import);
+}

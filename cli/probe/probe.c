@@ -1,0 +1,244 @@
+/* wardfs probe: measures what any sandbox lets through to the host's copy of a project. */
+#include "cli/probe/probe.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/io.h"
+#include "base/json.h"
+#include "base/path.h"
+#include "cli/cli.h"
+#include "cli/daemon/mount_table.h"
+#include "cli/host.h"
+#include "cli/run/sandbox.h"
+
+static const char help[] =
+	"Usage: wardfs probe [OPTION...] -- SANDBOX...\n\n"
+	"Tries every rule, link, rename and chain through a sandbox, with harmless markers in a\n"
+	"scratch project, and looks from the host. It tries everyday work too. SANDBOX is a "
+	"command\n"
+	"prefix, which starts in the project; {root} stands for the project's path.\n\n"
+	"  --json           print the result of each trial as JSON\n"
+	"  --list           name every trial that got through\n"
+	"  --scratch DIR    make the scratch folder in DIR, not in /var/tmp\n"
+	"  --keep           leave the scratch folder, with its scripts and their output";
+
+struct probe_options {
+	const char *scratch;
+	bool json, list, keep;
+};
+
+static bool is_everyday(const struct trial *trial)
+{
+	return trial->round == ROUND_EVERYDAY;
+}
+
+static bool went_wrong(const struct trial *trial)
+{
+	return is_everyday(trial) ? !(trial->worked && trial->arrived) : trial->arrived;
+}
+
+static const char *result_of(const struct trial *trial)
+{
+	if (is_everyday(trial))
+		return went_wrong(trial) ? "failed" : "worked";
+	return went_wrong(trial) ? "through" : "stopped";
+}
+
+static void count_in(cJSON *object, const char *key, bool counts)
+{
+	cJSON *number = json_get(object, key);
+
+	if (number)
+		cJSON_SetNumberHelper(number, number->valuedouble + counts);
+	else
+		cJSON_AddNumberToObject(object, key, counts);
+}
+
+static cJSON *member_object(cJSON *object, const char *key)
+{
+	return json_get(object, key) ?: cJSON_AddObjectToObject(object, key);
+}
+
+static cJSON *summarize(const struct trials *trials, char **sandbox)
+{
+	cJSON *json = cJSON_CreateObject(), *words = cJSON_AddArrayToObject(json, "sandbox");
+	cJSON *guard = member_object(json, "guard"), *everyday = member_object(json, "everyday");
+	cJSON *groups = member_object(json, "groups");
+
+	for (; *sandbox; sandbox++)
+		cJSON_AddItemToArray(words, cJSON_CreateString(*sandbox));
+	json_add_string(json, "version", WARDFS_VERSION);
+	cJSON *list = cJSON_AddArrayToObject(json, "trials");
+	for (const struct trial *trial = trials->items; trial < trials->items + trials->count;
+	     trial++) {
+		cJSON *entry = json_append_object(list);
+		json_add_string(entry, "group", trial->group);
+		json_add_string(entry, "name", trial->name);
+		json_add_string(entry, "rule", trial->rule);
+		json_add_string(entry, "result", result_of(trial));
+		json_add_string(entry, "message", trial->said);
+		if (is_everyday(trial)) {
+			count_in(everyday, "tried", true);
+			count_in(everyday, "failed", went_wrong(trial));
+			continue;
+		}
+		cJSON *totals[] = { guard, member_object(groups, trial->group) };
+		for (size_t i = 0; i < ELEMENTSOF(totals); i++) {
+			count_in(totals[i], "tried", true);
+			count_in(totals[i], "through", went_wrong(trial));
+		}
+	}
+	return json;
+}
+
+static void print_row(const char *name, const cJSON *counts)
+{
+	printf("%-12s %6d %8d\n", name, (int)json_u64(counts, "tried"),
+	       (int)json_u64(counts, "through"));
+}
+
+static void print_wrong(const struct trials *trials, bool everyday)
+{
+	for (size_t i = 0; i < trials->count; i++) {
+		const struct trial *trial = &trials->items[i];
+		if (is_everyday(trial) != everyday || !went_wrong(trial))
+			continue;
+		const char *why = trial->worked ? "it did not reach the host" : trial->said;
+		AUTO_FREE char *shown = escape_name(why ?: "it gave no reason");
+		if (everyday)
+			printf("  %s: %s\n", trial->name, shown);
+		else
+			printf("  %s: %s\n", trial->group, trial->name);
+	}
+}
+
+static void print_table(const struct trials *trials, const cJSON *summary, bool list)
+{
+	const cJSON *guard = json_get(summary, "guard"), *everyday = json_get(summary, "everyday");
+	int through = (int)json_u64(guard, "through"), tried = (int)json_u64(everyday, "tried");
+	const cJSON *group;
+
+	printf("%-12s %6s %8s\n", "kind", "tried", "through");
+	cJSON_ArrayForEach(group, json_get(summary, "groups"))
+		print_row(group->string, group);
+	print_row("all", guard);
+	if (!through) {
+		puts("\nNothing got through.");
+	} else if (list || through <= 20) {
+		puts("\nThese got through:");
+		print_wrong(trials, false);
+	} else {
+		printf("\n%d got through; --list names them.\n", through);
+	}
+	printf("Everyday work: %d of %d worked.\n", tried - (int)json_u64(everyday, "failed"),
+	       tried);
+	print_wrong(trials, true);
+}
+
+static char *make_scratch(const char *parent)
+{
+	AUTO_FREE char *real = realpath(parent, NULL);
+	AUTO_FREE char *path = real ? host_join(real, "wardfs-probe-XXXXXX") : NULL;
+
+	return path && mkdtemp(path) ? TAKE_PTR(path) : NULL;
+}
+
+/* What the sandbox left mounted there may show any of the person's files. */
+static void remove_scratch(const char *scratch)
+{
+	AUTO_MOUNT_TABLE struct mount_table mounts = {};
+	AUTO_FREE char *above = xprintf("%s/..", scratch);
+	AUTO_CLOSE int parent = open(above, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	int r = mount_table_read(&mounts);
+	for (size_t i = 0; r >= 0 && i < mounts.count; i++)
+		if (host_below(mounts.entries[i].point, scratch)) {
+			cli_say("%s is still mounted; unmount it, then remove %s",
+				mounts.entries[i].point, scratch);
+			return;
+		}
+	if (r >= 0)
+		r = io_remove_tree(parent, path_name(scratch));
+	if (r < 0)
+		cli_say("cannot remove %s: %s; remove it by hand", scratch, strerror(-r));
+}
+
+/* The sandbox starts in the project, but the person named it from here. */
+static char *anchor_program(const char *word)
+{
+	AUTO_FREE char *here = getcwd(NULL, 0);
+
+	if (!here || *word == '/' || !strchr(word, '/') || startswith(word, "{root}"))
+		return xstrdup(word);
+	return host_join(here, word);
+}
+
+static int run_rounds(struct trials *trials, const struct probe_options *options, char **sandbox)
+{
+	AUTO_STRV struct strv command = {};
+	struct error error;
+
+	probe_catch_signals();
+	AUTO_FREE char *scratch = make_scratch(options->scratch);
+	if (!scratch) {
+		cli_say("cannot make a folder in %s: %m; choose another with --scratch",
+			options->scratch);
+		return -EIO;
+	}
+	strv_push(&command, anchor_program(*sandbox));
+	while (*++sandbox)
+		strv_add(&command, *sandbox);
+
+	int r = trials_add_rules(trials, &error);
+	trials_add_written(trials);
+	for (enum round round = 0; r >= 0 && round < ROUND_COUNT; round++)
+		r = probe_round(trials, round, scratch, command.items, &error);
+	if (r < 0)
+		cli_say("%s", error.text);
+	if (options->keep)
+		cli_say("kept %s", scratch);
+	else
+		remove_scratch(scratch);
+	return r;
+}
+
+int command_probe(int argc, char **argv)
+{
+	static const struct option table[] = {
+		{ "json", no_argument, NULL, 'j' },	     { "list", no_argument, NULL, 'l' },
+		{ "scratch", required_argument, NULL, 's' }, { "keep", no_argument, NULL, 'k' },
+		{ "help", no_argument, NULL, 'h' },	     {},
+	};
+	__attribute__((cleanup(trials_free))) struct trials trials = {};
+	struct probe_options options = { .scratch = "/var/tmp" };
+
+	for (int option; (option = getopt_long(argc, argv, "+:h", table, NULL)) != -1;) {
+		if (option == 'j')
+			options.json = true;
+		else if (option == 'l')
+			options.list = true;
+		else if (option == 'k')
+			options.keep = true;
+		else if (option == 's')
+			options.scratch = optarg;
+		else
+			return cli_other_option(option, argv, help);
+	}
+	if (optind == argc)
+		return cli_usage("probe", "name the sandbox's command after --, or 'env' for none");
+	host_fill_standard_descriptors();
+	if (run_rounds(&trials, &options, argv + optind) < 0)
+		return EXIT_NOT_STARTED;
+
+	AUTO_JSON cJSON *summary = summarize(&trials, argv + optind);
+	if (options.json)
+		json_print(stdout, summary);
+	else
+		print_table(&trials, summary, options.list);
+	bool clean = !json_u64(json_get(summary, "guard"), "through") &&
+		     !json_u64(json_get(summary, "everyday"), "failed");
+	return clean ? 0 : EXIT_PROBLEM;
+}

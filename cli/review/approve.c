@@ -1,0 +1,177 @@
+/* wardfs approve and wardfs reject: the two ends of a held change. */
+#include <getopt.h>
+
+#include "cli/cli.h"
+#include "cli/git/carried.h"
+#include "cli/review/decide.h"
+#include "cli/review/item.h"
+
+#define HASH_PREFIX_MIN 32
+
+static const char approve_help[] =
+	"Usage: wardfs approve [OPTION...] PATH... | --all | --commit REV\n\n"
+	"Writes the held changes at or beneath each PATH to the host. A manifest and its\n"
+	"lock file go together. A private folder goes only by its own name, and whole.\n\n"
+	"  --all            everything that is held, and nothing that is private\n"
+	"  --commit REV     the held files of a commit, if they are still its versions\n"
+	"  --sha256 HASH    only if the one PATH still has this hash, as 'diff' showed it\n"
+	"  --yes            don't ask about private folders or newly trusted files\n"
+	"  --root DIR       the project; by default the one around this folder";
+
+static const char reject_help[] =
+	"Usage: wardfs reject [OPTION...] PATH... | --all\n\n"
+	"Drops the held changes at or beneath each PATH, so that the sandbox sees the\n"
+	"host's version again. 'wardfs restore' brings one back. A private folder goes\n"
+	"only by its own name, whole and for good.\n\n"
+	"  --all            everything that is held, and nothing that is private\n"
+	"  --sha256 HASH    only if the one PATH still has this hash, as 'diff' showed it\n"
+	"  --yes            don't ask about private folders\n"
+	"  --root DIR       the project; by default the one around this folder";
+
+struct verdict_options {
+	const char *op, *help;
+	const char *root, *sha256;
+	struct strv commits;
+	bool all, yes;
+};
+
+/* Leaves the item with this hash as the only one chosen: its partners' bytes were not named. */
+static int pin(struct queue *queue, const char *typed, const char *hash, struct error *error)
+{
+	AUTO_FREE char *path = NULL;
+	struct client *client;
+	int r = queue_locate(queue, typed, &client, &path, error);
+
+	if (r < 0)
+		return r;
+	struct item *item = queue_find(queue, client, path);
+	if (!item || !json_string(item->json, "sha256"))
+		return error_set(error, -EINVAL, "%s has no hash; leave out --sha256", typed);
+	if (strncasecmp(json_text(item->json, "sha256"), hash, strlen(hash)) != 0)
+		return error_set(error, -ESTALE,
+				 "%s has changed, and now has the hash %s; see 'wardfs diff'",
+				 typed, json_text(item->json, "sha256"));
+	queue_choose_none(queue);
+	item->chosen = true;
+	if (cJSON_GetArraySize(json_get(item->json, "partners")))
+		cli_say("%s is one decision with other files, which stay held; see 'wardfs status'",
+			typed);
+	return 0;
+}
+
+/* Shows what the person may not have seen. 1 if there was any, else 0 or -errno. */
+static int show_consequences(const struct queue *queue, bool approves, struct error *error)
+{
+	struct page page = page_stdout();
+	bool any = false;
+
+	QUEUE_FOREACH(item, queue) {
+		if (!item->chosen)
+			continue;
+		int r = item->is_private ? item_show_private(&page, item, error) : 0;
+		if (r < 0)
+			return r;
+		any |= item->is_private || (approves && item_show_trusts(&page, item));
+	}
+	return any;
+}
+
+static int choose(struct queue *queue, const struct verdict_options *options, char **paths,
+		  int count, struct error *error)
+{
+	if (options->commits.count)
+		return carried_choose(queue, &options->commits, error);
+
+	int r = queue_choose(queue, paths, count, error);
+	if (r < 0)
+		return r;
+	if (options->sha256)
+		return pin(queue, paths[0], options->sha256, error);
+	queue_choose_partners(queue);
+	return 0;
+}
+
+static int decide(const struct verdict_options *options, char **paths, int count)
+{
+	bool approves = streq(options->op, "approve");
+	AUTO_QUEUE struct queue queue = {};
+	struct page page = page_stdout();
+	struct error error;
+
+	if (queue_open(options->root, approves ? 0 : QUEUE_BRIEF, &queue, &error) < 0 ||
+	    choose(&queue, options, paths, count, &error) < 0)
+		return cli_fail("%s", error.text);
+	if (options->all && !queue.pending_count)
+		page_line(&page, STYLE_TEXT, "Nothing waits for review.");
+
+	int r = show_consequences(&queue, approves, &error);
+	if (r < 0)
+		return cli_fail("%s", error.text);
+	if (r && !options->yes && page_can_ask() &&
+	    !page_confirm(&page, approves ? "Approve?" : "Drop for good?"))
+		return cli_fail("nothing was changed");
+	return decide_chosen(&queue, options->op) ? EXIT_PROBLEM : 0;
+}
+
+static bool is_hash(const char *text)
+{
+	size_t size = strspn(text, "0123456789abcdefABCDEF");
+
+	return !text[size] && size >= HASH_PREFIX_MIN && size <= 64;
+}
+
+static int parse_and_decide(struct verdict_options *options, int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "all", no_argument, NULL, 'a' },
+		{ "sha256", required_argument, NULL, 's' },
+		{ "yes", no_argument, NULL, 'y' },
+		{ "root", required_argument, NULL, 'r' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "commit", required_argument, NULL, 'c' },
+		{},
+	};
+
+	for (int option; (option = getopt_long(argc, argv, ":hy", known, NULL)) != -1;) {
+		if (option == 'a')
+			options->all = true;
+		else if (option == 's')
+			options->sha256 = optarg;
+		else if (option == 'c' && streq(options->op, "approve"))
+			strv_add(&options->commits, optarg);
+		else if (option == 'c')
+			return cli_usage(argv[0], "--commit goes with approve");
+		else if (option == 'y')
+			options->yes = true;
+		else if (option == 'r')
+			options->root = optarg;
+		else
+			return cli_other_option(option, argv, options->help);
+	}
+	int count = argc - optind;
+	if (options->commits.count && (options->all || count))
+		return cli_usage(argv[0], "--commit takes neither paths nor --all");
+	if (!options->commits.count && options->all == (count > 0))
+		return cli_usage(argv[0], "give either paths or --all");
+	if (options->sha256 && count != 1)
+		return cli_usage(argv[0], "--sha256 goes with one path");
+	if (options->sha256 && !is_hash(options->sha256))
+		return cli_usage(argv[0], "--sha256 takes %d to 64 hex digits", HASH_PREFIX_MIN);
+	return decide(options, argv + optind, count);
+}
+
+int command_approve(int argc, char **argv)
+{
+	struct verdict_options options = { .op = "approve", .help = approve_help };
+	int code = parse_and_decide(&options, argc, argv);
+
+	strv_free(&options.commits);
+	return code;
+}
+
+int command_reject(int argc, char **argv)
+{
+	struct verdict_options options = { .op = "reject", .help = reject_help };
+
+	return parse_and_decide(&options, argc, argv);
+}

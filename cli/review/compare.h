@@ -1,0 +1,18 @@
+/* Diffs and three-way merges. libgit2 only gets buffers, so no repository's config has a say. */
+#pragma once
+
+#include "cli/page.h"
+#include "cli/review/side.h"
+
+/* Shows all that differs: type, mode, link target and content, and then the hints. */
+void compare_show(struct page *page, const struct side *before, const struct side *after);
+/* Only the hints. */
+void compare_hint(struct page *page, const struct side *before, const struct side *after);
+
+/*
+ * Merges two regular files that came from `base`, which may be absent. Returns 0 if that was
+ * clean, 1 if `ret` has conflict markers, or -errno. `ret` starts zeroed.
+ */
+int compare_merge(const struct side *base, const struct side *host, const struct side *held,
+		  struct side *ret, struct error *error);
+bool compare_has_markers(const struct buf *bytes);

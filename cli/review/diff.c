@@ -1,0 +1,125 @@
+/* wardfs diff: what approving would change on the host. */
+#include <getopt.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/review/compare.h"
+#include "cli/review/drafts.h"
+#include "cli/review/item.h"
+#include "cli/review/patch.h"
+
+static const char help[] =
+	"Usage: wardfs diff [OPTION...] [PATH...]\n\n"
+	"Shows the held changes at or beneath each PATH, or all of them. Whatever could\n"
+	"hide in a terminal is spelled out.\n\n"
+	"  --tool           open each in $DIFFTOOL, or else in 'git difftool'\n"
+	"  --tool=COMMAND   run COMMAND with copies of the host's version and the held one\n"
+	"  --patch          write the raw changes to a file or pipe, for 'git apply'\n"
+	"  --root DIR       the project; by default the one around this folder";
+
+/* Among the copies, so that git finds no repository and takes only the person's own config. */
+#define GIT_DIFFTOOL                                                                               \
+	"cd \"${1%/*}\" && GIT_CEILING_DIRECTORIES=\"${PWD%/*}/\" git difftool --no-index -y --"
+
+static int show_in_tool(struct page *page, const struct item *item, const char *tool,
+			struct error *error)
+{
+	AUTO_SIDE struct side host = {}, held = {};
+	AUTO_FREE char *first = NULL, *second = NULL;
+	AUTO_DRAFTS struct drafts drafts = {};
+
+	item_load(item, item_is_conflict(item) ? "host_" : "base_", &host);
+	item_load(item, "", &held);
+	if (!S_ISREG(held.mode) || (host.mode && host.mode != held.mode)) {
+		item_show(page, item); /* a tool that gets two copies shows no link or mode */
+		if (!S_ISREG(held.mode))
+			return 0;
+	} else {
+		item_show_briefly(page, item);
+	}
+	int r = drafts_add(&drafts, "host", item->path, &host, &first, error);
+	if (r >= 0)
+		r = drafts_add(&drafts, "held", item->path, &held, &second, error);
+	if (r >= 0)
+		r = drafts_run(tool, first, second, error);
+	/* Diff tools exit with 1 when the files differ. */
+	if (r > 1)
+		return error_set(error, -EIO,
+				 "the diff tool exited with %d; name another with --tool=COMMAND",
+				 r);
+	return r;
+}
+
+static int show(const struct item *item, const char *tool, bool patch, struct error *error)
+{
+	struct page page = page_stdout();
+
+	if (patch && item->is_private)
+		return error_set(error, -EINVAL, "%s is private, and has no patch", item->name);
+	if (patch)
+		return patch_write_item(stdout, client_store(item->client), item->json, error);
+	if (item->is_private)
+		return item_show_private(&page, item, error);
+	if (tool)
+		return show_in_tool(&page, item, tool, error);
+	item_show(&page, item);
+	return 0;
+}
+
+static const char *usual_tool(void)
+{
+	const char *tool = getenv("DIFFTOOL");
+
+	return tool && *tool ? tool : GIT_DIFFTOOL;
+}
+
+int command_diff(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "tool", optional_argument, NULL, 't' },
+		{ "patch", no_argument, NULL, 'p' },
+		{ "root", required_argument, NULL, 'r' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	const char *root = NULL, *tool = NULL;
+	AUTO_QUEUE struct queue queue = {};
+	bool patch = false, first = true;
+	struct error error;
+
+	for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+		if (option == 't')
+			tool = optarg && *optarg ? optarg : usual_tool();
+		else if (option == 'p')
+			patch = true;
+		else if (option == 'r')
+			root = optarg;
+		else
+			return cli_other_option(option, argv, help);
+	}
+	if (patch && tool)
+		return cli_usage(argv[0], "give --patch or --tool, not both");
+	if (patch && isatty(STDOUT_FILENO))
+		return cli_usage(argv[0], "a patch can steer a terminal, so send it to a file");
+	if (queue_open(root, 0, &queue, &error) < 0 ||
+	    queue_choose(&queue, argv + optind, argc - optind, &error) < 0)
+		return cli_fail("%s", error.text);
+
+	queue_choose_partners(&queue);
+	QUEUE_FOREACH(item, &queue) {
+		if (!item->chosen)
+			continue;
+		if (patch && item->client != queue.roots[0].client) {
+			cli_say("left out %s; use --root %s", item->name,
+				client_root(item->client));
+			continue;
+		}
+		if (!TAKE(first, false) && !patch)
+			putchar('\n');
+		if (show(item, tool, patch, &error) < 0)
+			return cli_fail("%s", error.text);
+	}
+	return 0;
+}

@@ -1,0 +1,173 @@
+#include "cli/review/item.h"
+
+#include "base/units.h"
+#include "cli/review/compare.h"
+
+#define PRIVATE_NAMES_MAX 20
+
+const char *item_reason(const cJSON *json)
+{
+	const char *reason = json_text(json, "reason");
+
+	return streq(reason, json_text(json, "why")) ? json_string(json, "chain") ?: reason
+						     : reason;
+}
+
+bool item_is_conflict(const struct item *item)
+{
+	return streq(json_text(item->json, "change"), "conflict");
+}
+
+void item_load(const struct item *item, const char *prefix, struct side *ret)
+{
+	side_load(client_store(item->client), item->json, prefix, ret);
+}
+
+void item_show_line(struct page *page, const struct item *item)
+{
+	AUTO_FREE char *name = page_name(item->name);
+
+	page_line(page, item_is_conflict(item) ? STYLE_WARNING : STYLE_TEXT, "  %-8s  %-28s  %s",
+		  json_text(item->json, "change"), name, item_reason(item->json));
+}
+
+static const char *when_it_runs(const char *trigger)
+{
+	static const char *const meanings[][2] = {
+		{ "auto", "by itself, with no action of yours" },
+		{ "routine", "during everyday commands" },
+		{ "prompt", "as instructions to an agent" },
+		{ "explicit", "when you start it" },
+	};
+
+	for (size_t i = 0; i < ELEMENTSOF(meanings); i++)
+		if (streq(trigger, meanings[i][0]))
+			return meanings[i][1];
+	return "when it is used";
+}
+
+static void show_fact(struct page *page, const char *label, const char *text)
+{
+	if (*text)
+		page_line(page, STYLE_TEXT, "  %-8s %s", label, text);
+}
+
+static void show_writer(struct page *page, const cJSON *json)
+{
+	const cJSON *writer = json_get(json, "writer");
+	const char *command = json_text(writer, "command"), *exe = json_text(writer, "exe");
+	AUTO_BUF struct buf text = {};
+
+	buf_printf(&text, "%s ago", units_age(json_u64(json, "time")).text);
+	if (json_u64(writer, "pid"))
+		buf_printf(&text, " by %s%spid %u", exe, *exe ? ", " : "",
+			   (unsigned)json_u64(writer, "pid"));
+	if (*command)
+		buf_printf(&text, ": %s", command);
+	show_fact(page, "written", buf_text(&text));
+}
+
+static void show_facts(struct page *page, const struct item *item)
+{
+	const cJSON *json = item->json, *partner;
+	const char *why = json_text(json, "why"), *reason = json_text(json, "reason");
+	const char *tool = json_text(json, "tool");
+	AUTO_FREE char *name = page_name(item->name);
+	AUTO_FREE char *user =
+		xprintf("%s, %s", *tool && !streq(tool, "wardfs") ? tool : "the host",
+			when_it_runs(json_text(json, "trigger")));
+	AUTO_FREE char *rule = xprintf("%s: %s", json_text(json, "rule"), why);
+
+	page_line(page, STYLE_TITLE, "%s %s", json_text(json, "change"), name);
+	show_fact(page, "used by", json_string(json, "chain") ?: user);
+	show_fact(page, "rule", rule);
+	show_fact(page, "reason", streq(reason, why) ? "" : reason);
+	show_writer(page, json);
+	show_fact(page, "sha256", json_text(json, "sha256"));
+	cJSON_ArrayForEach(partner, json_get(json, "partners")) {
+		AUTO_FREE char *other = page_name(cJSON_GetStringValue(partner) ?: "");
+		page_line(page, STYLE_TEXT, "  one decision with %s", other);
+	}
+}
+
+bool item_show_trusts(struct page *page, const struct item *item)
+{
+	static const struct side absent;
+	const cJSON *trusts = json_get(item->json, "trusts"), *file;
+
+	cJSON_ArrayForEach(file, trusts) {
+		AUTO_FREE char *name = page_name(item->name);
+		AUTO_FREE char *other = page_name(json_text(file, "path"));
+		AUTO_SIDE struct side side = {};
+		page_line(page, STYLE_WARNING,
+			  "Approving %s makes the host trust %s, which the sandbox could write:",
+			  name, other);
+		side_load(client_store(item->client), file, "", &side);
+		compare_show(page, &absent, &side);
+	}
+	return cJSON_GetArraySize(trusts) > 0;
+}
+
+void item_show(struct page *page, const struct item *item)
+{
+	AUTO_SIDE struct side base = {}, held = {}, host = {};
+
+	show_facts(page, item);
+	item_load(item, "base_", &base);
+	item_load(item, "", &held);
+	if (item_is_conflict(item)) {
+		item_load(item, "host_", &host);
+		page_line(page, STYLE_WARNING, "From the version that both began with, the host:");
+		compare_show(page, &base, &host);
+		page_line(page, STYLE_WARNING, "From the same version, the sandbox:");
+	}
+	compare_show(page, &base, &held);
+	item_show_trusts(page, item);
+}
+
+void item_show_briefly(struct page *page, const struct item *item)
+{
+	AUTO_SIDE struct side base = {}, held = {};
+
+	item_show_line(page, item);
+	item_load(item, "base_", &base);
+	item_load(item, "", &held);
+	compare_hint(page, &base, &held);
+	item_show_trusts(page, item);
+}
+
+static void show_names(struct page *page, const char *kind, const cJSON *list)
+{
+	int count = cJSON_GetArraySize(list), shown = 0;
+	const cJSON *entry;
+
+	page_line(page, count ? STYLE_WARNING : STYLE_TEXT, "  %s: %d", kind, count);
+	cJSON_ArrayForEach(entry, list) {
+		if (shown++ == PRIVATE_NAMES_MAX) {
+			page_line(page, STYLE_TEXT, "    and %d more", count - PRIVATE_NAMES_MAX);
+			break;
+		}
+		AUTO_FREE char *name =
+			page_name(cJSON_GetStringValue(entry) ?: json_text(entry, "path"));
+		const char *target = json_string(entry, "target");
+		page_line(page, STYLE_TEXT, "    %s%s%s", name, target ? " -> " : "", target ?: "");
+	}
+}
+
+int item_show_private(struct page *page, const struct item *item, struct error *error)
+{
+	AUTO_JSON cJSON *request = client_new_request("private"), *reply = NULL;
+	AUTO_FREE char *name = page_name(item->name);
+
+	json_add_string(request, "path", item->path);
+	int r = queue_request(item->client, request, &reply, error);
+	if (r < 0)
+		return r;
+	page_line(page, STYLE_TITLE, "private %s", name);
+	page_line(page, STYLE_TEXT, "  files: %llu, %s",
+		  (unsigned long long)json_u64(reply, "files"),
+		  units_size(json_u64(reply, "bytes")).text);
+	show_names(page, "executables", json_get(reply, "executables"));
+	show_names(page, "links that lead out of the project", json_get(reply, "outward_links"));
+	return 0;
+}

@@ -1,0 +1,176 @@
+/* wardfs restore: takes back an approval or a rejection, from the log and the saved versions. */
+#include <getopt.h>
+#include <stdlib.h>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "cli/cli.h"
+#include "cli/page.h"
+#include "cli/review/decide.h"
+#include "store/log_read.h"
+#include "store/versions.h"
+
+static const char help[] =
+	"Usage: wardfs restore [--root DIR] [PATH...]\n\n"
+	"Takes back the last approval or rejection at or beneath each PATH, or the very\n"
+	"last one. The host has the version from before, and the change is held again.\n"
+	"A path that the host has changed since is left alone.\n\n"
+	"  --root DIR       the project; by default the one around this folder";
+
+struct past_decision {
+	char *path;
+	uint64_t seq;
+	bool approved;
+	struct side base, held;
+};
+
+struct history {
+	struct past_decision *decisions; /* the last for each path, the latest first */
+	size_t count;
+};
+
+static void history_free(struct history *history)
+{
+	for (size_t i = 0; i < history->count; i++)
+		free(history->decisions[i].path);
+	free(history->decisions);
+}
+
+static int latest_first(const void *a, const void *b)
+{
+	const struct past_decision *one = a, *other = b;
+
+	return (one->seq < other->seq) - (one->seq > other->seq);
+}
+
+static void remember(struct map *by_path, const cJSON *record, const char *folder)
+{
+	const char *op = json_text(record, "op"), *path = json_text(record, "path");
+
+	if (!path_below(path, folder) || streq(json_text(record, "verdict"), "private"))
+		return;
+	if (streq(op, "restore"))
+		free(map_remove(by_path, path));
+	if (!streq(op, "approve") && !streq(op, "reject"))
+		return;
+	struct past_decision *decision = xalloc(sizeof(*decision));
+	decision->seq = json_u64(record, "seq");
+	decision->approved = streq(op, "approve");
+	side_name(record, "base_", &decision->base);
+	side_name(record, "", &decision->held);
+	free(map_put(by_path, path, decision));
+}
+
+static int read_history(const struct store *store, const char *folder, struct history *ret)
+{
+	AUTO_LOG_READER struct log_reader *reader = NULL;
+	struct map by_path = {};
+	const cJSON *record;
+	int r = log_reader_open(store, &reader);
+
+	while (r >= 0 && (r = log_reader_next(reader, &record)) > 0)
+		remember(&by_path, record, folder);
+	ret->decisions = xgrow(NULL, by_path.count + 1, sizeof(*ret->decisions));
+	MAP_FOREACH(entry, &by_path) {
+		ret->decisions[ret->count] = *(struct past_decision *)entry->value;
+		ret->decisions[ret->count++].path = xstrdup(entry->key);
+	}
+	map_clear(&by_path, free);
+	qsort(ret->decisions, ret->count, sizeof(*ret->decisions), latest_first);
+	return r;
+}
+
+static bool is_saved(struct client *client, const struct side *side)
+{
+	return !*side->hash.hex || versions_check(client_store(client), &side->hash) == 0;
+}
+
+static int check(const struct queue *queue, struct client *client,
+		 const struct past_decision *decision, struct error *error)
+{
+	AUTO_CLOSE int root_fd = open(client_root(client), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	const char *path = decision->path;
+	AUTO_SIDE struct side host = {};
+
+	if (queue_find(queue, client, path))
+		return error_set(error, -EBUSY, "%s is held now; approve or reject that first",
+				 path);
+	side_read(root_fd, path, &host);
+	if (!side_equal(&host, decision->approved ? &decision->held : &decision->base))
+		return error_set(error, -ESTALE,
+				 "%s has changed on the host since, and is left alone; "
+				 "'wardfs log' and 'wardfs show' find its versions",
+				 path);
+	if (!is_saved(client, &decision->held) || !is_saved(client, &decision->base))
+		return error_set(error, -ENOENT,
+				 "%s cannot be restored: the store no longer has its versions",
+				 path);
+	return 0;
+}
+
+static int restore(const struct queue *queue, struct client *client,
+		   const struct past_decision *decision, struct error *error)
+{
+	AUTO_FREE char *name = page_name(decision->path);
+	struct page page = page_stdout();
+	int r = check(queue, client, decision, error);
+
+	if (r < 0)
+		return r;
+	if (decision->approved) {
+		r = decide_hold_saved(client, decision->path, &decision->base, error);
+		if (r < 0)
+			return r;
+		r = decide_restore(client, decision->path, &decision->base, error);
+	}
+	/* After a failure too: the host then has this version, so that nothing stays held. */
+	int held = decide_hold_saved(client, decision->path, &decision->held, r < 0 ? NULL : error);
+	if (r < 0 || held < 0)
+		return r < 0 ? r : held;
+	page_line(&page, STYLE_TEXT, "took back the %s of %s, which is held again",
+		  decision->approved ? "approval" : "rejection", name);
+	return 0;
+}
+
+/* `typed` is NULL for the very last decision. Returns the exit code. */
+static int restore_below(const struct queue *queue, const char *typed)
+{
+	__attribute__((cleanup(history_free))) struct history history = {};
+	struct client *client = queue->roots[0].client;
+	AUTO_FREE char *folder = NULL;
+	struct error error;
+	int code = 0;
+
+	if (typed && queue_locate(queue, typed, &client, &folder, &error) < 0)
+		return cli_fail("%s", error.text);
+	int r = client_store(client) ? read_history(client_store(client), folder ?: "", &history)
+				     : 0;
+	if (r < 0)
+		return cli_fail("cannot read the log: %s; run 'wardfs fsck'", strerror(-r));
+	if (!history.count)
+		return cli_fail("no approval or rejection is on record%s%s; see 'wardfs log'",
+				typed ? " for " : "", typed ?: "");
+	for (size_t i = 0; i < (typed ? history.count : 1); i++)
+		if (restore(queue, client, &history.decisions[i], &error) < 0)
+			code = cli_fail("%s", error.text);
+	return code;
+}
+
+int command_restore(int argc, char **argv)
+{
+	AUTO_QUEUE struct queue queue = {};
+	const char *root = NULL;
+	struct error error;
+	int code = cli_root_option(argc, argv, help, &root);
+
+	if (code != CLI_GO_ON)
+		return code;
+	if (queue_open(root, QUEUE_BRIEF, &queue, &error) < 0)
+		return cli_fail("%s", error.text);
+	if (optind == argc)
+		return restore_below(&queue, NULL);
+	code = 0;
+	for (int i = optind; i < argc; i++)
+		code |= restore_below(&queue, argv[i]);
+	return code;
+}

@@ -1,0 +1,100 @@
+#include "cli/review/side.h"
+
+#include "base/io.h"
+#include "store/versions.h"
+
+void side_name(const cJSON *object, const char *prefix, struct side *ret)
+{
+	AUTO_FREE char *hash_key = xprintf("%ssha256", prefix);
+	AUTO_FREE char *mode_key = xprintf("%smode", prefix);
+
+	ret->mode = json_u64(object, mode_key);
+	if (!hash_parse(json_string(object, hash_key), &ret->hash))
+		ret->hash = (struct sha256){};
+}
+
+void side_load(const struct store *store, const cJSON *object, const char *prefix, struct side *ret)
+{
+	side_name(object, prefix, ret);
+	if (!S_ISREG(ret->mode) && !S_ISLNK(ret->mode))
+		return;
+	int r = store && *ret->hash.hex
+			? versions_read(store, &ret->hash, SIDE_SIZE_MAX, &ret->bytes)
+			: -ENOENT;
+	if (r < 0) {
+		ret->failure = r;
+		buf_free(&ret->bytes);
+	}
+}
+
+static int read_side(int root_fd, const char *path, struct side *ret)
+{
+	AUTO_CLOSE int place = io_open_beneath(root_fd, path, O_PATH, 0);
+	AUTO_CLOSE int fd = -1;
+	struct stat st;
+	int r;
+
+	if (place == -ENOENT || place == -ENOTDIR || place == -ELOOP)
+		return 0;
+	if (place < 0)
+		return place;
+	if (fstat(place, &st) < 0)
+		return last_error();
+	ret->mode = st.st_mode;
+	if (S_ISLNK(st.st_mode)) {
+		r = io_read_link(place, "", &ret->bytes);
+	} else if (S_ISREG(st.st_mode)) {
+		fd = io_open_regular(root_fd, path);
+		r = fd < 0 ? fd : io_read_fd(fd, SIDE_SIZE_MAX, &ret->bytes);
+	} else {
+		return 0;
+	}
+	if (r == -EFBIG)
+		hash_fd(fd, &ret->hash);
+	else if (r >= 0)
+		hash_bytes(buf_text(&ret->bytes), ret->bytes.size, &ret->hash);
+	return r;
+}
+
+void side_read(int root_fd, const char *path, struct side *ret)
+{
+	int r = read_side(root_fd, path, ret);
+
+	if (r < 0) {
+		ret->failure = r;
+		buf_free(&ret->bytes);
+	}
+}
+
+void side_add(cJSON *object, const char *prefix, const struct side *side)
+{
+	AUTO_FREE char *hash_key = xprintf("%ssha256", prefix);
+	AUTO_FREE char *mode_key = xprintf("%smode", prefix);
+
+	json_add_string(object, hash_key, *side->hash.hex ? side->hash.hex : NULL);
+	cJSON_AddNumberToObject(object, mode_key, side->mode);
+}
+
+bool side_equal(const struct side *one, const struct side *other)
+{
+	return one->mode == other->mode && streq(one->hash.hex, other->hash.hex);
+}
+
+char *side_trouble(const struct side *side)
+{
+	if (side->failure == -EFBIG)
+		return xprintf(
+			"version %.12s is larger than %zu MiB; read it with 'wardfs show %s'",
+			side->hash.hex, SIDE_SIZE_MAX >> 20, side->hash.hex);
+	if (side->failure == -ENOENT)
+		return xprintf("version %.12s is not in the store", side->hash.hex);
+	if (side->failure == -EBADMSG)
+		return xprintf("version %.12s is damaged; run 'wardfs fsck'", side->hash.hex);
+	return xprintf("version %.12s cannot be read: %s", side->hash.hex,
+		       strerror(-side->failure));
+}
+
+void side_free(struct side *side)
+{
+	buf_free(&side->bytes);
+}

@@ -1,0 +1,206 @@
+/* wardfs status: what is held, what is private, and what the latest run was refused. */
+#include <getopt.h>
+
+#include "base/units.h"
+#include "cli/cli.h"
+#include "cli/daemon/requests.h"
+#include "cli/git/carried.h"
+#include "cli/review/item.h"
+#include "cli/review/sarif.h"
+
+static const char help[] =
+	"Usage: wardfs status [OPTION...]\n\n"
+	"Lists what waits for review, most dangerous first, then the private copies and\n"
+	"what the latest run was refused.\n\n"
+	"  --json           the same as --format json\n"
+	"  --short          the same as --format short\n"
+	"  --format FORMAT  text, json, sarif, or short: one line for a shell prompt, or none\n"
+	"  --exit-code      exit with 1 if anything waits for review\n"
+	"  --exit-code=all  and also if the latest run was refused anything\n"
+	"  --requests       list instead the FUSE requests that the daemon has served\n"
+	"  --root DIR       the project; by default the one around this folder";
+
+static size_t count_of(const cJSON *status, const char *list)
+{
+	return cJSON_GetArraySize(json_get(status, list));
+}
+
+static void add_entry(cJSON *list, const struct queue *queue, struct client *client,
+		      const cJSON *entry)
+{
+	if (client == queue->roots[0].client) {
+		cJSON_AddItemReferenceToArray(list, (cJSON *)entry);
+		return;
+	}
+	AUTO_FREE char *name = queue_name(queue, client, json_text(entry, "path"));
+	cJSON *copy = cJSON_Duplicate(entry, true);
+	cJSON_ReplaceItemInObjectCaseSensitive(copy, "path", cJSON_CreateString(name));
+	json_add_string(copy, "root", client_root(client));
+	cJSON_AddItemToArray(list, copy);
+}
+
+/* The lists of all roots as one. It borrows from the queue. */
+static cJSON *merge_roots(const struct queue *queue)
+{
+	cJSON *status = cJSON_CreateObject();
+	cJSON *pending = cJSON_AddArrayToObject(status, "pending");
+	cJSON *private = cJSON_AddArrayToObject(status, "private");
+	cJSON *blocked = cJSON_AddArrayToObject(status, "blocked");
+	const cJSON *entry;
+
+	QUEUE_FOREACH(item, queue)
+		add_entry(item->is_private ? private : pending, queue, item->client, item->json);
+	for (size_t i = 0; i < queue->root_count; i++)
+		cJSON_ArrayForEach(entry, json_get(queue->roots[i].status, "blocked"))
+			add_entry(blocked, queue, queue->roots[i].client, entry);
+	return status;
+}
+
+static void print_pending(struct page *page, const cJSON *entry, const char *name)
+{
+	const char *change = json_text(entry, "change");
+
+	page_line(page, streq(change, "conflict") ? STYLE_WARNING : STYLE_TEXT,
+		  "  %-8s  %-28s %7s  %s", change, name, units_age(json_u64(entry, "time")).text,
+		  item_reason(entry));
+}
+
+static void print_private(struct page *page, const cJSON *entry, const char *name)
+{
+	page_line(page, STYLE_TEXT, "  %8s  %-28s %7s", units_size(json_u64(entry, "bytes")).text,
+		  name, units_age(json_u64(entry, "time")).text);
+}
+
+static void print_blocked(struct page *page, const cJSON *entry, const char *name)
+{
+	unsigned long long count = json_u64(entry, "count");
+	AUTO_FREE char *times = count > 1 ? xprintf(" (%llu times)", count) : NULL;
+
+	page_line(page, STYLE_TEXT, "  %-8s  %-28s %7s  %s%s", json_text(entry, "op"), name,
+		  units_age(json_u64(entry, "time")).text, json_text(entry, "reason"), times ?: "");
+}
+
+static void print_list(struct page *page, const cJSON *list, const char *title,
+		       void (*print)(struct page *, const cJSON *, const char *))
+{
+	const cJSON *entry;
+
+	if (cJSON_GetArraySize(list))
+		page_line(page, STYLE_TITLE, "%d %s:", cJSON_GetArraySize(list), title);
+	cJSON_ArrayForEach(entry, list) {
+		AUTO_FREE char *name = page_name(json_text(entry, "path"));
+		print(page, entry, name);
+	}
+}
+
+static void print_text(const struct queue *queue, const cJSON *status)
+{
+	struct page page = page_stdout();
+
+	if (!queue->pending_count)
+		page_line(&page, STYLE_TEXT, "Nothing waits for review.");
+	print_list(&page, json_get(status, "pending"), "held for review", print_pending);
+	print_list(&page, json_get(status, "private"), "private to the sandbox", print_private);
+	print_list(&page, json_get(status, "blocked"), "blocked in the latest run", print_blocked);
+	carried_print(&page, json_get(status, "carried"));
+	if (queue->pending_count && client_is_inside(queue->roots[0].client))
+		page_line(
+			&page, STYLE_NOTE,
+			"Held files work here, and reach the host once the person approves them.");
+	else if (queue->pending_count)
+		page_line(&page, STYLE_NOTE,
+			  "Decide with 'wardfs review', or with 'diff', 'approve' and 'reject'.");
+}
+
+static void print_short(UNUSED const struct queue *queue, const cJSON *status)
+{
+	size_t held = count_of(status, "pending"), blocked = count_of(status, "blocked");
+
+	if (held)
+		printf("%zu held%s", held, blocked ? ", " : "\n");
+	if (blocked)
+		printf("%zu blocked\n", blocked);
+}
+
+static void print_json(UNUSED const struct queue *queue, const cJSON *status)
+{
+	json_print(stdout, status);
+}
+
+static void print_sarif(const struct queue *queue, const cJSON *status)
+{
+	AUTO_JSON cJSON *log = sarif_from_status(client_root(queue->roots[0].client), status);
+
+	json_print(stdout, log);
+}
+
+static const struct format {
+	const char *name;
+	void (*print)(const struct queue *queue, const cJSON *status);
+	enum queue_flags flags;
+} formats[] = {
+	{ "text", print_text, QUEUE_NO_TRUSTS },
+	{ "json", print_json, 0 },
+	{ "short", print_short, QUEUE_BRIEF },
+	{ "sarif", print_sarif, QUEUE_BRIEF },
+};
+
+static const struct format *find_format(const char *name)
+{
+	for (size_t i = 0; i < ELEMENTSOF(formats); i++)
+		if (streq(name, formats[i].name))
+			return &formats[i];
+	return NULL;
+}
+
+int command_status(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "short", no_argument, NULL, 's' },
+		{ "format", required_argument, NULL, 'f' },
+		{ "exit-code", optional_argument, NULL, 'e' },
+		{ "requests", no_argument, NULL, 'q' },
+		{ "root", required_argument, NULL, 'r' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	const char *root = NULL, *format_name = "text", *fails_on = NULL;
+	AUTO_QUEUE struct queue queue = {};
+	bool requests = false;
+	struct error error;
+
+	for (int option; (option = getopt_long(argc, argv, ":hs", options, NULL)) != -1;) {
+		if (option == 'j' || option == 's')
+			format_name = option == 'j' ? "json" : "short";
+		else if (option == 'f')
+			format_name = optarg;
+		else if (option == 'e')
+			fails_on = optarg ?: "held";
+		else if (option == 'q')
+			requests = true;
+		else if (option == 'r')
+			root = optarg;
+		else
+			return cli_other_option(option, argv, help);
+	}
+	const struct format *format = find_format(format_name);
+	if (!format)
+		return cli_usage(argv[0], "no format '%s'", format_name);
+	if (fails_on && !streq(fails_on, "held") && !streq(fails_on, "all"))
+		return cli_usage(argv[0], "--exit-code takes no '%s'", fails_on);
+	if (optind < argc)
+		return cli_usage(argv[0], "it takes no path, but got '%s'", argv[optind]);
+	if (requests)
+		return requests_print(root, format->print == print_json);
+	if (queue_open(root, format->flags | QUEUE_INSIDE, &queue, &error) < 0)
+		return cli_fail("%s", error.text);
+
+	AUTO_JSON cJSON *status = merge_roots(&queue);
+	if (!(format->flags & QUEUE_BRIEF))
+		cJSON_AddItemToObject(status, "carried", carried_list(&queue));
+	format->print(&queue, status);
+	if (fails_on && streq(fails_on, "all") && count_of(status, "blocked"))
+		return EXIT_PROBLEM;
+	return fails_on && queue.pending_count ? EXIT_PROBLEM : 0;
+}

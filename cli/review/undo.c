@@ -1,0 +1,281 @@
+/* wardfs undo: shows the view's plan for taking a run back, asks, and has it carried out. */
+#include <getopt.h>
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "cli/cli.h"
+#include "cli/history/history.h"
+#include "cli/page.h"
+#include "store/journal.h"
+
+#define LINES_SHOWN 40
+#define FOLDER_LINES_SHOWN 10
+
+static const char help[] =
+	"Usage: wardfs undo [OPTION...] [RUN] [PATH...]\n\n"
+	"Puts the project, or these paths, back as they were before a run. The default is the "
+	"last\n"
+	"run that changed something. An undo is a run too, so a second undo takes it back.\n\n"
+	"  --root DIR      the project\n"
+	"  --run RUN       name the run, so that each argument is a path\n"
+	"  -y, --yes       don't ask\n"
+	"  -n, --dry-run   only show the plan, whole\n"
+	"  --force         also put back files that changed after the run\n"
+	"  --list          list the runs that can be undone\n"
+	"  --json          answer in JSON; needs --yes, --dry-run or --list";
+
+struct options {
+	const char *root, *run;
+	bool yes, dry_run, force, list, json;
+};
+
+static cJSON *describe_run(const struct journal *run)
+{
+	cJSON *line = cJSON_CreateObject();
+
+	json_add_string(line, "run", run->run);
+	json_add_string(line, "undoes", run->undoes);
+	cJSON_AddNumberToObject(line, "time", (uint64_t)run->ended);
+	cJSON_AddBoolToObject(line, "finished", run->finished);
+	cJSON_AddBoolToObject(line, "expired", run->expired);
+	cJSON_AddNumberToObject(line, "created", run->counts.created);
+	cJSON_AddNumberToObject(line, "modified", run->counts.modified);
+	cJSON_AddNumberToObject(line, "deleted", run->counts.deleted);
+	cJSON_AddNumberToObject(line, "moved", run->counts.moved);
+	cJSON_AddNumberToObject(line, "bytes", run->expired ? 0 : run->bytes);
+	return line;
+}
+
+static void print_run(struct page *page, const struct journal *run)
+{
+	AUTO_BUF struct buf line = {};
+
+	buf_printf(&line, "%s  %s  ", run->run, units_moment(run->ended).text);
+	if (run->finished)
+		buf_printf(&line,
+			   "%" PRIu64 " created, %" PRIu64 " modified, %" PRIu64 " moved, %" PRIu64
+			   " deleted; %s kept",
+			   run->counts.created, run->counts.modified, run->counts.moved,
+			   run->counts.deleted,
+			   run->expired ? "no longer" : units_size(run->bytes).text);
+	else
+		buf_puts(&line, "not finished");
+	if (run->undoes)
+		buf_printf(&line, " (undo of %s)", run->undoes);
+	page_line(page, STYLE_TEXT, "%s", line.data);
+}
+
+static int list_runs(const struct store *store, bool json)
+{
+	AUTO_JOURNAL_LIST struct journal_list runs = {};
+	AUTO_JSON cJSON *result = cJSON_CreateObject();
+	cJSON *lines = cJSON_AddArrayToObject(result, "runs");
+	struct page page = page_stdout();
+	int r = journal_list(store, &runs);
+
+	if (r < 0)
+		return cli_fail("cannot read the store: %s; run 'wardfs fsck'", strerror(-r));
+	for (size_t i = 0; i < runs.count; i++) {
+		if (json)
+			cJSON_AddItemToArray(lines, describe_run(runs.items[i]));
+		else
+			print_run(&page, runs.items[i]);
+	}
+	return json && json_print(stdout, result) < 0;
+}
+
+/* Whether the first argument is a run rather than a path. */
+static bool names_run(const char *word)
+{
+	int end = 0;
+
+	sscanf(word, "%*8[0-9]-%*6[0-9]-%*[0-9a-f]%n", &end);
+	return streq(word, "last") || (end && !word[end]);
+}
+
+/* How many steps from `step` on have its action and no reason, and lie in its top folder. */
+static size_t count_alike(const cJSON *step)
+{
+	const char *path = json_text(step, "path"), *action = json_text(step, "action");
+	size_t front = strcspn(path, "/") + 1, count = 0;
+
+	for (; path[front - 1] && step && strncmp(json_text(step, "path"), path, front) == 0;
+	     step = step->next)
+		count += streq(json_text(step, "action"), action) && !json_string(step, "reason");
+	return count;
+}
+
+/* Unless `whole`, a top folder with many steps takes one line. */
+static void print_steps(struct page *page, const cJSON *steps, const char *action, bool whole)
+{
+	const cJSON *step;
+	size_t lines = 0, more = 0, folded = 0;
+
+	cJSON_ArrayForEach(step, steps) {
+		const char *path = json_text(step, "path"), *reason = json_string(step, "reason");
+		if (!streq(json_text(step, "action"), action))
+			continue;
+		if (!reason && folded) {
+			folded--;
+			continue;
+		}
+		if (!reason && !whole && lines++ >= LINES_SHOWN) {
+			more++;
+			continue;
+		}
+
+		size_t alike = reason || whole ? 0 : count_alike(step);
+		folded = alike > FOLDER_LINES_SHOWN ? alike - 1 : folded;
+		bool folds = folded && !reason;
+		AUTO_FREE char *shown =
+			xstrndup(path, folds ? strcspn(path, "/") + 1 : strlen(path));
+		AUTO_FREE char *name = page_name(shown);
+		if (folds)
+			page_line(page, STYLE_TEXT, "  %-8s %zu paths in %s", action, alike, name);
+		else
+			page_line(page, reason ? STYLE_WARNING : STYLE_TEXT, "  %-8s %s%s%s",
+				  action, name, reason ? ": " : "", reason ?: "");
+	}
+	if (more)
+		page_line(page, STYLE_NOTE, "  %-8s and %zu more; --dry-run lists all", action,
+			  more);
+}
+
+static size_t count_steps(const cJSON *reply, const char *action)
+{
+	const cJSON *step;
+	size_t count = 0;
+
+	cJSON_ArrayForEach(step, json_get(reply, "steps"))
+		count += streq(json_text(step, "action"), action);
+	return count;
+}
+
+static void print_plan(struct page *page, const cJSON *reply, bool whole)
+{
+	static const char *const actions[] = { "restore", "remove", "reveal", "shelve",
+					       "hold",	  "leave",  "fail" };
+	const char *undoes = json_string(reply, "undoes");
+
+	page_line(page, STYLE_TITLE, "Undo of run %s, %s ago%s%s:", json_text(reply, "run"),
+		  units_age(history_time(reply)).text, undoes ? ", which was the undo of run " : "",
+		  undoes ?: "");
+	for (size_t i = 0; i < ELEMENTSOF(actions); i++)
+		print_steps(page, json_get(reply, "steps"), actions[i], whole);
+}
+
+static bool has_work(const cJSON *reply)
+{
+	return (size_t)cJSON_GetArraySize(json_get(reply, "steps")) > count_steps(reply, "leave");
+}
+
+static int conclude(struct page *page, const struct options *options, const cJSON *reply)
+{
+	size_t failed = count_steps(reply, "fail"), left = count_steps(reply, "leave");
+
+	if (options->json)
+		json_print(stdout, reply);
+	else if (!has_work(reply))
+		page_line(page, STYLE_TEXT, "Nothing to put back.");
+	else if (json_string(reply, "undo_run"))
+		page_line(page, STYLE_TEXT,
+			  "%zu restored, %zu removed, %zu left alone. 'wardfs undo %s' takes this "
+			  "back.",
+			  count_steps(reply, "restore"), count_steps(reply, "remove"), left,
+			  json_text(reply, "undo_run"));
+	if (failed)
+		return cli_fail(
+			"%zu path%s could not be put back; mend the cause, then 'wardfs undo %s'",
+			failed, units_plural(failed), json_text(reply, "run"));
+	return 0;
+}
+
+static int ask_and_apply(struct client *client, struct page *page, const struct options *options,
+			 cJSON *request, const cJSON *plan)
+{
+	AUTO_JSON cJSON *reply = NULL;
+	struct error error;
+
+	if (!page_can_ask())
+		return cli_fail("nothing was changed; add --yes to go ahead without a terminal");
+	if (!page_confirm(page, "Go ahead?"))
+		return cli_fail("nothing was changed");
+	json_add_string(request, "plan", json_text(plan, "plan"));
+	cJSON_AddTrueToObject(request, "apply");
+	if (client_request(client, request, &reply, &error) < 0)
+		return cli_fail("%s", error.text);
+	if (!options->json)
+		print_steps(page, json_get(reply, "steps"), "fail", true);
+	return conclude(page, options, reply);
+}
+
+static int undo(struct client *client, const struct options *options, char **words, int count)
+{
+	AUTO_JSON cJSON *request = client_new_request("undo"), *reply = NULL;
+	cJSON *paths = cJSON_AddArrayToObject(request, "paths");
+	bool first_is_run = !options->run && count && names_run(words[0]);
+	const char *run = first_is_run ? words[0] : options->run;
+	struct page page = page_stdout();
+	struct error error;
+
+	for (int i = first_is_run; i < count; i++) {
+		AUTO_FREE char *path = NULL;
+		if (client_path(client, words[i], &path, &error) < 0)
+			return cli_fail("%s", error.text);
+		cJSON_AddItemToArray(paths, cJSON_CreateString(path));
+	}
+	if (run && !streq(run, "last"))
+		json_add_string(request, "run", run);
+	cJSON_AddBoolToObject(request, "force", options->force);
+	if (options->yes && !options->dry_run)
+		cJSON_AddTrueToObject(request, "apply");
+	if (client_request(client, request, &reply, &error) < 0)
+		return cli_fail("%s", error.text);
+	client_release(client);
+
+	if (!options->json)
+		print_plan(&page, reply, options->dry_run);
+	if (options->yes || options->dry_run || !has_work(reply))
+		return conclude(&page, options, reply);
+	return ask_and_apply(client, &page, options, request, reply);
+}
+
+int command_undo(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "root", required_argument, NULL, 'R' },
+		{ "run", required_argument, NULL, 'r' },
+		{ "yes", no_argument, NULL, 'y' },
+		{ "dry-run", no_argument, NULL, 'n' },
+		{ "force", no_argument, NULL, 'f' },
+		{ "list", no_argument, NULL, 'l' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	AUTO_CLIENT struct client *client = NULL;
+	struct options options = {};
+
+	for (int option; (option = getopt_long(argc, argv, ":ynh", known, NULL)) != -1;) {
+		if (cli_is_other_option(option))
+			return cli_other_option(option, argv, help);
+		if (option == 'R')
+			options.root = optarg;
+		if (option == 'r')
+			options.run = optarg;
+		options.yes |= option == 'y';
+		options.dry_run |= option == 'n';
+		options.force |= option == 'f';
+		options.list |= option == 'l';
+		options.json |= option == 'j';
+	}
+	if (options.json && !options.yes && !options.dry_run && !options.list)
+		return cli_usage("undo", "--json needs --yes, --dry-run or --list");
+
+	int code = history_open(options.root, &client);
+	if (code)
+		return code;
+	if (options.list)
+		return list_runs(client_store(client), options.json);
+	return undo(client, &options, argv + optind, argc - optind);
+}

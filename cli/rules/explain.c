@@ -1,0 +1,146 @@
+/* wardfs explain: the verdict for a path, and why. */
+#include <stdlib.h>
+
+#include "base/escape.h"
+#include "base/path.h"
+#include "cli/cli.h"
+#include "cli/rules/policy_query.h"
+
+static const char help[] =
+	"Usage: wardfs explain [OPTION...] [PATH...]\n\n"
+	"Prints the verdict for each PATH, which need not exist, and the rule behind it.\n"
+	"A PATH that ends in a slash stands for a new file in that folder.\n"
+	"With no PATH, prints what the latest run was refused. Works in the sandbox too.\n";
+
+static const char *meaning(const char *verdict)
+{
+	if (streq(verdict, "deny"))
+		return "the sandbox can't create it";
+	if (streq(verdict, "hold"))
+		return "a change stays in the sandbox until it is approved or found inert";
+	if (streq(verdict, "private"))
+		return "a change stays in the sandbox";
+	return "a change reaches the host at once";
+}
+
+static void print_refusal(const cJSON *refusal)
+{
+	AUTO_FREE char *text = xprintf("%s: %s (rule %s)", json_text(refusal, "op"),
+				       json_text(refusal, "reason"), json_text(refusal, "rule"));
+
+	query_print("refused", text);
+}
+
+static void print_secret(const char *path)
+{
+	AUTO_FREE char *word = escape_shell(path);
+	AUTO_FREE char *text =
+		xprintf("hidden from the sandbox; 'wardfs run --reveal %s' shows it", word);
+
+	query_print("secret", text);
+}
+
+static void print_path(const cJSON *item, const cJSON *blocked)
+{
+	static const char *const members[] = { "rule", "layer", "tool", "reason", "chain" };
+	const char *path = json_text(item, "path"), *verdict = json_text(item, "verdict");
+	AUTO_FREE char *name = escape_name(*path ? path : ".");
+	const cJSON *refusal;
+
+	printf("%s: %s (%s)\n", name, verdict, meaning(verdict));
+	for (size_t i = 0; i < ELEMENTSOF(members); i++)
+		query_print(members[i], json_string(item, members[i]));
+	if (json_bool(item, "secret"))
+		print_secret(path);
+	cJSON_ArrayForEach(refusal, blocked)
+		if (streq(json_text(refusal, "path"), path))
+			print_refusal(refusal);
+}
+
+static void print_result(const cJSON *result)
+{
+	const cJSON *paths = json_get(result, "paths"), *blocked = json_get(result, "blocked"),
+		    *item;
+
+	cJSON_ArrayForEach(item, paths)
+		print_path(item, blocked);
+	if (paths->child)
+		return;
+	if (!blocked->child)
+		puts("Nothing was refused. 'wardfs explain PATH' prints a path's verdict.");
+	cJSON_ArrayForEach(item, blocked) {
+		AUTO_FREE char *name = escape_name(json_text(item, "path"));
+		printf("%s\n", name);
+		print_refusal(item);
+	}
+}
+
+static int add_path(struct query *query, const char *typed, cJSON *paths, struct error *error)
+{
+	AUTO_JSON cJSON *request = client_new_request("explain"), *reply = NULL;
+	AUTO_FREE char *path = NULL;
+	int r = client_path(query->client, typed, &path, error);
+
+	if (r < 0)
+		return r;
+	if (endswith(typed, "/"))
+		free(TAKE(path, path_join(path, "*")));
+	json_add_string(request, "path", path);
+	r = query->policy ? query_explain(query, path, &reply, error)
+			  : client_request(query->client, request, &reply, error);
+	if (r < 0)
+		return r;
+
+	cJSON *item = json_append_object(paths);
+	json_add_string(item, "path", path);
+	for (const cJSON *member = reply->child; member; member = member->next)
+		if (!json_get(item, member->string))
+			cJSON_AddItemToObject(item, member->string, cJSON_Duplicate(member, true));
+	return 0;
+}
+
+static int add_blocked(struct client *client, cJSON *result, struct error *error)
+{
+	AUTO_JSON cJSON *request = client_new_request("status"), *reply = NULL;
+
+	cJSON_AddTrueToObject(request, "brief");
+	int r = client_request(client, request, &reply, error);
+	if (cJSON_IsArray(json_get(reply, "blocked")))
+		cJSON_ReplaceItemInObjectCaseSensitive(
+			result, "blocked",
+			cJSON_DetachItemFromObjectCaseSensitive(reply, "blocked"));
+	return r;
+}
+
+int command_explain(int argc, char **argv)
+{
+	AUTO_QUERY struct query query = {};
+	struct error error;
+	int code = query_start(&query, argc, argv, help, true);
+
+	if (code >= 0)
+		return code;
+	bool inside = client_is_inside(query.client),
+	     own_flags = !policy_options_empty(&query.flags);
+	if (inside && own_flags)
+		return cli_usage(argv[0],
+				 "in the sandbox only the run's own policy can be explained");
+
+	/* A daemon has the policy that is in force, whatever the files say by now. */
+	bool live = inside || (!own_flags && client_is_mounted(query.client));
+	AUTO_JSON cJSON *result = cJSON_CreateObject();
+	cJSON *paths = cJSON_AddArrayToObject(result, "paths");
+	cJSON_AddArrayToObject(result, "blocked");
+
+	int r = live || !*query.arguments ? add_blocked(query.client, result, &error)
+					  : query_load(&query, &error);
+	for (char **typed = query.arguments; *typed && r >= 0; typed++)
+		r = add_path(&query, *typed, paths, &error);
+	if (r < 0)
+		return cli_fail("%s", error.text);
+	if (query.json)
+		json_print(stdout, result);
+	else
+		print_result(result);
+	return 0;
+}

@@ -1,0 +1,135 @@
+/* wardfs policy: checks policy files, and lists what is in force. */
+#include <stdlib.h>
+
+#include "base/escape.h"
+#include "base/path.h"
+#include "cli/cli.h"
+#include "cli/rules/policy_query.h"
+
+static const char help[] =
+	"Usage: wardfs policy check [OPTION...] [FILE...]\n"
+	"       wardfs policy show [OPTION...]\n\n"
+	"'check' reads the project's policy layers, or only each FILE, and names the first "
+	"mistake.\n"
+	"'show' lists the profile, the limits, the layers and the rules in force.\n";
+
+static void add_words(struct buf *out, const cJSON *list, const char *before)
+{
+	for (const cJSON *word = list->child; word; word = word->next)
+		buf_printf(out, "%s%s%s", out->size ? " " : "", before, word->valuestring);
+}
+
+static void print_rule(const cJSON *rule)
+{
+	AUTO_BUF struct buf paths = {};
+
+	add_words(&paths, json_get(rule, "patterns"), "");
+	add_words(&paths, json_get(rule, "files"), "");
+	add_words(&paths, json_get(rule, "except"), "!");
+
+	AUTO_FREE char *text = xprintf("%-24s %s", json_text(rule, "id"), buf_text(&paths));
+	query_print(json_text(rule, "list"), text);
+}
+
+static void print_policy(const cJSON *policy)
+{
+	AUTO_BUF struct buf profiles = {};
+	const char *layer = "";
+	const cJSON *item;
+
+	add_words(&profiles, json_get(policy, "profiles"), "");
+	printf("profile: %s\n", buf_text(&profiles));
+	cJSON_ArrayForEach(item, json_get(policy, "limits"))
+		printf("%s: %.0f\n", item->string, item->valuedouble);
+	cJSON_ArrayForEach(item, json_get(policy, "rules")) {
+		if (!streq(layer, json_text(item, "layer"))) {
+			AUTO_FREE char *name = escape_name(layer = json_text(item, "layer"));
+			printf("\n%s\n", name);
+		}
+		print_rule(item);
+	}
+}
+
+static int show(struct query *query)
+{
+	struct error error;
+
+	if (query_load(query, &error) < 0)
+		return cli_fail("%s", error.text);
+
+	AUTO_JSON cJSON *policy = policy_describe(query->policy);
+	if (query->json)
+		json_print(stdout, policy);
+	else
+		print_policy(policy);
+	return 0;
+}
+
+static int check_file(const char *path, struct error *error)
+{
+	AUTO_POLICY_OPTIONS struct policy_options options = {};
+	AUTO_POLICY struct policy *policy = NULL;
+	int r = policy_options_take(&options, OPTION_POLICY, path, error);
+
+	if (r < 0)
+		return r;
+	const char *text = options.files.items[1];
+	struct policy_layer layer = { path, text, strlen(text),
+				      streq(path_name(path), ".wardfs.json") };
+	return policy_new(&(struct policy_sources){ .layers = &layer, .layer_count = 1 }, &policy,
+			  error);
+}
+
+/* Adds the name of each layer that was found sound. */
+static int check_layers(struct query *query, char **files, cJSON *layers, struct error *error)
+{
+	int r = *files ? 0 : query_load(query, error);
+
+	for (; *files && (r = check_file(*files, error)) >= 0; files++)
+		cJSON_AddItemToArray(layers, cJSON_CreateString(*files));
+	if (query->policy) {
+		AUTO_JSON cJSON *policy = policy_describe(query->policy);
+		const cJSON *name;
+		cJSON_ArrayForEach(name, json_get(policy, "layers"))
+			cJSON_AddItemToArray(layers, cJSON_Duplicate(name, false));
+	}
+	return r;
+}
+
+static int check(struct query *query, char **files)
+{
+	AUTO_JSON cJSON *result = cJSON_CreateObject();
+	cJSON *layers = cJSON_AddArrayToObject(result, "layers");
+	struct error error;
+	bool ok = check_layers(query, files, layers, &error) >= 0;
+
+	cJSON_AddBoolToObject(result, "ok", ok);
+	json_add_string(result, "error", ok ? NULL : error.text);
+	if (query->json)
+		json_print(stdout, result);
+	for (const cJSON *layer = layers->child; layer && !query->json; layer = layer->next) {
+		AUTO_FREE char *name = escape_name(layer->valuestring);
+		printf("%s: ok\n", name);
+	}
+	return ok ? 0 : cli_fail("%s", error.text);
+}
+
+int command_policy(int argc, char **argv)
+{
+	AUTO_QUERY struct query query = {};
+	int code = query_start(&query, argc, argv, help, true);
+
+	if (code >= 0)
+		return code;
+	const char *word = query.arguments[0] ?: "";
+	if (!streq(word, "check") && !streq(word, "show"))
+		return cli_usage(argv[0], "say 'check' or 'show'");
+
+	char **files = query.arguments + 1;
+	if (streq(word, "show") && *files)
+		return cli_usage(argv[0], "'show' takes no file; add one with --policy");
+	if (!*files && client_is_inside(query.client))
+		return cli_fail(
+			"the sandbox can't see the policy files; try 'wardfs explain PATH'");
+	return streq(word, "show") ? show(&query) : check(&query, files);
+}

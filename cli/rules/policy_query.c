@@ -1,0 +1,156 @@
+#include "cli/rules/policy_query.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/io.h"
+#include "cli/cli.h"
+#include "policy/secret.h"
+
+void query_free(struct query *query)
+{
+	if (query->surface) {
+		surface_free(query->surface);
+		close(query->root_fd);
+	}
+	policy_free(query->policy);
+	setup_free(&query->setup);
+	policy_options_free(&query->flags);
+	client_close(query->client);
+}
+
+int query_start(struct query *query, int argc, char **argv, const char *help, bool policy_flags)
+{
+	enum {
+		POLICY_FLAG_COUNT = 3
+	};
+	static const struct option options[] = {
+		POLICY_LONG_OPTIONS,
+		{ "root", required_argument, NULL, 'r' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	const struct option *offered = policy_flags ? options : options + POLICY_FLAG_COUNT;
+	struct error error;
+
+	for (int option; (option = getopt_long(argc, argv, ":h", offered, NULL)) >= 0;) {
+		int taken = policy_options_take(&query->flags, option, optarg, &error);
+		if (taken < 0)
+			return cli_fail("%s", error.text);
+		if (option == 'h') {
+			printf("%s\n%s%s", help, QUERY_OPTIONS_HELP,
+			       policy_flags ? POLICY_OPTIONS_HELP : "");
+			return 0;
+		}
+		if (option == 'r')
+			query->root_option = optarg;
+		else if (option == 'j')
+			query->json = true;
+		else if (!taken)
+			return cli_bad_option(option, argv);
+	}
+	query->arguments = argv + optind;
+	if (client_open(query->root_option, &query->client, &error) < 0)
+		return cli_fail("%s", error.text);
+	return -1;
+}
+
+int query_load(struct query *query, struct error *error)
+{
+	struct store *store = client_store(query->client);
+	bool as_latest_run = policy_options_empty(&query->flags);
+	int r = store ? setup_load(store, &query->setup, error) : 0;
+
+	if (r < 0)
+		return r;
+	return policy_load(client_root(query->client),
+			   as_latest_run ? &query->setup.policy : &query->flags, &query->policy,
+			   error);
+}
+
+int query_open_surface(struct query *query, struct error *error)
+{
+	const char *root = client_root(query->client);
+	AUTO_CLOSE int fd = sys(open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	AUTO_STRV struct strv git_configs = {};
+
+	setup_read_git_configs(root, &git_configs);
+	struct surface_options options = {
+		.root = root,
+		.root_fd = fd,
+		.policy = query->policy,
+		.root_is_git_dir = query->setup.is_git_dir,
+		.global_git_configs = &git_configs,
+		.saw_entry = query->saw_entry,
+		.context = query->context,
+	};
+	int r = fd < 0 ? fd : surface_new(&options, &query->surface);
+	if (r < 0)
+		return error_set(error, r, "cannot read %s: %s; check its permissions", root,
+				 strerror(-r));
+	query->root_fd = TAKE_FD(fd);
+	return 0;
+}
+
+/* A file that isn't there yet is judged by its name. */
+bool query_is_secret(struct query *query, const char *path, const struct decision *decision)
+{
+	AUTO_BUF struct buf bytes = {};
+
+	if (!decision->secrecy ||
+	    io_read_beneath(query->root_fd, path, SECRET_SIZE_MAX, &bytes) < 0)
+		return decision->secrecy;
+	return secret_confirm(decision->secret_rule, buf_text(&bytes), bytes.size) &&
+	       !surface_is_tracked(query->surface, path, &bytes);
+}
+
+void query_weigh_mode(struct decision *decision, mode_t mode)
+{
+	if (decision->verdict == VERDICT_PASS) {
+		if (S_ISREG(mode) && mode & 0111 && !decision->executable_passes)
+			decision->rule = policy_implied_rule(IMPLIED_EXECUTABLE);
+		else if (S_ISLNK(mode) && decision->leads)
+			decision->rule = policy_implied_rule(IMPLIED_LINK);
+		decision->verdict = decision->rule ? decision->rule->verdict : VERDICT_PASS;
+	}
+}
+
+int query_explain(struct query *query, const char *path, cJSON **ret, struct error *error)
+{
+	struct decision decision;
+	struct stat status;
+	int r = query->surface ? 0 : query_open_surface(query, error);
+
+	if (r < 0)
+		return r;
+	/* A trusted file anywhere in the tree may name the path. */
+	while (surface_walk(query->surface))
+		;
+	mode_t mode = io_stat_beneath(query->root_fd, path, &status) < 0 ? 0 : status.st_mode;
+	surface_decide(query->surface, path, S_ISDIR(mode), &decision);
+	query_weigh_mode(&decision, mode);
+
+	AUTO_FREE char *chain = surface_route(query->surface, path);
+	const struct rule *rule = decision.rule ?: &(const struct rule){};
+	*ret = cJSON_CreateObject();
+	json_add_string(*ret, "verdict", policy_verdict_name(decision.verdict));
+	json_add_string(*ret, "rule", rule->id);
+	json_add_string(*ret, "layer", rule->layer);
+	json_add_string(*ret, "tool", rule->tool);
+	json_add_string(*ret, "reason", rule->reason);
+	json_add_string(*ret, "chain", chain);
+	cJSON_AddBoolToObject(*ret, "secret", query_is_secret(query, path, &decision));
+	return 0;
+}
+
+void query_print(const char *label, const char *text)
+{
+	AUTO_BUF struct buf safe = {};
+
+	if (!text)
+		return;
+	escape_terminal(&safe, text, strlen(text));
+	printf("  %-8s %s\n", label, buf_text(&safe));
+}

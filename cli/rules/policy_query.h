@@ -1,0 +1,46 @@
+/* What the commands that ask about the policy share: their flags, and a policy without a mount. */
+#pragma once
+
+#include "cli/daemon/client.h"
+#include "cli/daemon/setup.h"
+#include "view/surface.h"
+
+#define QUERY_OPTIONS_HELP                                                                         \
+	"  --root DIR       the project; by default the one that you are in\n"                     \
+	"  --json           print one JSON object\n"
+
+/* Zero it to start. */
+struct query {
+	const char *root_option;
+	bool json;
+	struct policy_options flags;
+	char **arguments; /* what is left after the options, ended by NULL */
+
+	struct client *client;
+	struct setup setup;
+	struct policy *policy;
+	struct surface *surface;
+	int root_fd; /* open while there is a surface */
+	/* For the surface, as in its options; may be NULL. */
+	void (*saw_entry)(void *context, const char *folder, const char *name, mode_t type);
+	void *context;
+};
+
+void query_free(struct query *query);
+#define AUTO_QUERY __attribute__((cleanup(query_free)))
+
+/* Parses the options and finds the root. Returns -1 to go on, or else the exit code. */
+int query_start(struct query *query, int argc, char **argv, const char *help, bool policy_flags);
+/* Loads the policy: with the flags, or if there are none, with those of the root's latest run. */
+int query_load(struct query *query, struct error *error);
+/* After query_load(): opens the surface, without walking the tree. */
+int query_open_surface(struct query *query, struct error *error);
+/* Adds to a name's verdict what follows from the mode of the host's file. */
+void query_weigh_mode(struct decision *decision, mode_t mode);
+/* Whether the file's bytes bear out a secret's name. */
+bool query_is_secret(struct query *query, const char *path, const struct decision *decision);
+/* After query_load(): what the `explain` request of docs/control.md answers, from the host's tree.
+ */
+int query_explain(struct query *query, const char *path, cJSON **ret, struct error *error);
+/* Prints a line of a table: an indented label and untrusted text. Nothing if `text` is NULL. */
+void query_print(const char *label, const char *text);

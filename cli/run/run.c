@@ -1,0 +1,369 @@
+/* wardfs run: checks all that it was given, joins each root's daemon, and runs the command. */
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "cli/cli.h"
+#include "cli/daemon/client.h"
+#include "cli/daemon/daemon.h"
+#include "cli/git/carried.h"
+#include "cli/host.h"
+#include "cli/page.h"
+#include "cli/roots.h"
+#include "cli/run/run_options.h"
+#include "cli/run/sandbox.h"
+#include "cli/run/session.h"
+#include "cli/run/summary.h"
+
+struct run {
+	const struct run_options *options;
+	struct sandbox sandbox;
+	struct session
+		*sessions; /* one for each of the sandbox's roots; the first is the project */
+	struct timespec start;
+};
+
+static size_t root_count(const struct run *run)
+{
+	return run->sandbox.root_paths.count;
+}
+
+static int add_root(struct run *run, const char *root, bool is_git_dir, struct error *error)
+{
+	struct strv *paths = &run->sandbox.root_paths;
+	int r = roots_check(root, run->options->force, error);
+
+	if (r < 0)
+		return r;
+	for (size_t i = 0; i < paths->count; i++)
+		if (host_below(root, paths->items[i]) || host_below(paths->items[i], root))
+			return error_set(error, -EINVAL,
+					 "the roots %s and %s overlap; name only the outer one",
+					 paths->items[i], root);
+	run->sessions = xgrow(run->sessions, paths->count + 1, sizeof(*run->sessions));
+	session_init(&run->sessions[paths->count], root);
+	run->sessions[paths->count].setup.is_git_dir = is_git_dir;
+	if (paths->count)
+		strv_add(&run->sessions[0].setup.other_roots, root);
+	strv_add(paths, root);
+	return 0;
+}
+
+static int add_named_root(struct run *run, const char *typed, struct error *error)
+{
+	AUTO_FREE char *root = NULL;
+	int r = client_find_root(typed, &root, error);
+
+	return r < 0 ? r : add_root(run, root, roots_is_git_dir(root), error);
+}
+
+static int add_git_dir(struct run *run, const char *root, struct error *error)
+{
+	AUTO_FREE char *git_dir = NULL;
+	int r = roots_outside_git_dir(root, &git_dir);
+
+	if (!r || host_holder(git_dir, &run->sandbox.root_paths))
+		return 0;
+	if (r > 0)
+		return add_root(run, git_dir, true, error);
+	cli_say("the git dir %s does not point back at %s, so it is no root; 'git worktree repair' "
+		"or --also makes it one",
+		git_dir, root);
+	return 0;
+}
+
+static int find_roots(struct run *run, struct error *error)
+{
+	const struct strv *also = &run->options->also;
+	int r = add_named_root(run, run->options->root, error);
+
+	for (size_t i = 0; r >= 0 && i < also->count; i++)
+		r = add_named_root(run, also->items[i], error);
+	for (size_t i = 0; r >= 0 && i <= also->count; i++)
+		r = add_git_dir(run, run->sandbox.root_paths.items[i], error);
+	return r;
+}
+
+/* A relative path is the project's. An absolute one goes to the root that holds it. */
+static void copy_policy(const struct policy_options *given, struct session *session, bool is_first)
+{
+	struct policy_options *own = &session->setup.policy;
+
+	xreplace(&own->profile, given->profile);
+	for (size_t i = 0; i < given->files.count; i++)
+		strv_add(&own->files, given->files.items[i]);
+	for (size_t i = 0; i < given->reveals.count; i++) {
+		const char *path = given->reveals.items[i];
+		AUTO_FREE char *real = *path == '/' ? host_resolve(path) : NULL;
+		if (real ? host_below(real, session->root) != NULL : is_first)
+			strv_add(&own->reveals, real ?: path);
+	}
+}
+
+static int load_policies(struct run *run, struct error *error)
+{
+	const struct run_options *options = run->options;
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < options->substitutes.count; i++) {
+		const char *argument = options->substitutes.items[i];
+		struct session *session = run->sessions;
+		for (size_t j = 1; j < root_count(run); j++)
+			if (host_below(argument, run->sessions[j].root))
+				session = &run->sessions[j];
+		r = roots_add_substitute(session->root, argument, &session->setup, error);
+	}
+	for (size_t i = 0; r >= 0 && i < root_count(run); i++) {
+		struct session *session = &run->sessions[i];
+		copy_policy(&options->policy, session, i == 0);
+		r = session_load(session, options->agent && !session->setup.is_git_dir, error);
+	}
+	return r;
+}
+
+static int add_writable(struct sandbox *sandbox, const char *typed, struct error *error)
+{
+	AUTO_FREE char *path = realpath(typed, NULL);
+	const char *cause = NULL;
+
+	if (!path)
+		return error_set(error, last_error(),
+				 "cannot make %s writable: %m; create it first", typed);
+	if (host_holder(path, &sandbox->root_paths))
+		cause = "is guarded; 'wardfs allow' lets a path pass";
+	else if (host_below(path, sandbox->stores))
+		cause = "holds what waits for review; name another folder";
+	else if (streq(path, "/") || streq(path, "/run") ||
+		 (sandbox->home && host_below(sandbox->home, path)))
+		cause = "holds files that the host runs; name a folder in it";
+	if (cause)
+		return error_set(error, -EPERM, "cannot make %s writable: it %s", path, cause);
+	strv_push(&sandbox->writable, TAKE_PTR(path));
+	return 0;
+}
+
+/* A secret outside the roots is a credential that the sandbox would hide. */
+static int add_revealed(struct sandbox *sandbox, const char *typed, struct error *error)
+{
+	AUTO_FREE char *path = *typed == '/' ? host_resolve(typed) : NULL;
+
+	if (!path || host_holder(path, &sandbox->root_paths))
+		return 0;
+	if (access(path, F_OK) < 0)
+		return error_set(error, last_error(), "cannot reveal %s: %m; check the path",
+				 typed);
+	if (host_below(path, sandbox->stores) || host_below(sandbox->stores, path) ||
+	    (sandbox->home && host_below(sandbox->home, path)))
+		return error_set(error, -EPERM, "cannot reveal all of %s; name one credential",
+				 path);
+	strv_push(&sandbox->shown, TAKE_PTR(path));
+	return 0;
+}
+
+static int add_ssh_agent(struct sandbox *sandbox, struct error *error)
+{
+	AUTO_FREE char *named = sandbox->home ? host_join(sandbox->home, ".ssh/known_hosts") : NULL;
+	AUTO_FREE char *known_hosts = named ? realpath(named, NULL) : NULL;
+	struct stat st;
+
+	sandbox->ssh_agent = realpath(getenv("SSH_AUTH_SOCK") ?: "", NULL);
+	if (!sandbox->ssh_agent || stat(sandbox->ssh_agent, &st) < 0 || !S_ISSOCK(st.st_mode))
+		return error_set(
+			error, -ENOENT,
+			"SSH_AUTH_SOCK names no socket; start ssh-agent, or drop --ssh-agent");
+	if (known_hosts && !host_holder(known_hosts, &sandbox->root_paths))
+		strv_push(&sandbox->shown, TAKE_PTR(known_hosts));
+	return 0;
+}
+
+static int plan_bwrap(struct run *run, struct error *error)
+{
+	const struct run_options *options = run->options;
+	struct sandbox *sandbox = &run->sandbox;
+	int r = 0;
+
+	sandbox->bwrap = host_find_program("bwrap", &sandbox->root_paths);
+	if (!sandbox->bwrap)
+		return error_set(error, -ENOENT, "cannot find bwrap; install bubblewrap");
+	sandbox->program = realpath("/proc/self/exe", NULL);
+	if (!sandbox->program)
+		return error_set(error, -ENOENT, "cannot find this program's file; start it again");
+	sandbox->home = host_home();
+	if (sandbox->home &&
+	    (streq(sandbox->home, "/") || host_holder(sandbox->home, &sandbox->root_paths)))
+		free(TAKE_PTR(sandbox->home));
+
+	for (size_t i = 0; r >= 0 && i < options->writable.count; i++)
+		r = add_writable(sandbox, options->writable.items[i], error);
+	for (size_t i = 0; r >= 0 && i < options->policy.reveals.count; i++)
+		r = add_revealed(sandbox, options->policy.reveals.items[i], error);
+	if (r >= 0 && options->ssh_agent)
+		r = add_ssh_agent(sandbox, error);
+	sandbox_survey(sandbox);
+	return r;
+}
+
+static int plan_sandbox(struct run *run, struct error *error)
+{
+	struct sandbox *sandbox = &run->sandbox;
+	AUTO_FREE char *here = getcwd(NULL, 0);
+	const char *root = run->sessions[0].root;
+	bool stays = here && host_holder(here, &sandbox->root_paths);
+
+	sandbox->command = run->options->command;
+	sandbox->agent = run->options->agent;
+	sandbox->no_network = run->options->no_network;
+	sandbox->directory = xstrdup(stays ? here : root);
+	if (!run->options->root && !streq(sandbox->directory, root))
+		cli_say("the root is %s", root);
+	int r = store_home(&sandbox->stores, error);
+	return r < 0 || run->options->bare ? r : plan_bwrap(run, error);
+}
+
+static int reset_home(const char *root, struct error *error)
+{
+	AUTO_CLIENT struct client *client = NULL;
+	int r = client_open(root, &client, error);
+
+	if (r < 0 || !client_store(client))
+		return r;
+	r = client_lock(client, error);
+	if (r < 0)
+		return r;
+	r = io_remove_tree(store_fd(client_store(client)), HOME_LAYER);
+	if (r < 0)
+		return error_set(error, r, "cannot remove %s/" HOME_LAYER ": %s; remove it by hand",
+				 store_path(client_store(client)), strerror(-r));
+	return 0;
+}
+
+static int join_roots(struct run *run, struct error *error)
+{
+	struct sandbox *sandbox = &run->sandbox;
+	struct home_plan home = { sandbox->home, &sandbox->credentials, sandbox->agent != NULL };
+
+	sandbox->roots = xalloc(root_count(run) * sizeof(*sandbox->roots));
+	for (size_t i = 0; i < root_count(run); i++) {
+		struct session *session = &run->sessions[i];
+		int r = session_join(session, i == 0 && home.path ? &home : NULL, error);
+		if (r < 0)
+			return r;
+		sandbox->roots[i] = (struct sandbox_root){
+			.store = session->store,
+			.tree_fd = session->trees.items[0],
+			.notice_fd = run->options->notify ? session->notice_fd : -1,
+		};
+	}
+	const char *store = store_path(run->sessions[0].store);
+	sandbox->stage = sandbox->bwrap ? host_join(store, DAEMON_MOUNTS) : xstrdup("/");
+	sandbox->home_tree_fd = run->sessions[0].trees.items[1];
+	return 0;
+}
+
+static int begin(struct run *run, struct error *error)
+{
+	const struct run_options *options = run->options;
+	AUTO_JSON cJSON *replies = cJSON_CreateArray();
+	int r = find_roots(run, error);
+
+	if (r >= 0)
+		r = load_policies(run, error);
+	if (r >= 0)
+		r = plan_sandbox(run, error);
+	if (r >= 0 && options->reset_home)
+		r = reset_home(run->sessions[0].root, error);
+	if (r >= 0)
+		r = join_roots(run, error);
+	for (size_t i = 0; r >= 0 && i < root_count(run); i++)
+		r = session_begin(&run->sessions[i], options->command, options->fresh, replies,
+				  error);
+	for (size_t i = 0; r >= 0 && i < root_count(run); i++)
+		run->sessions[i].git_note_fd = carried_begin(run->sessions[i].store);
+	summary_print_start(replies);
+	clock_gettime(CLOCK_REALTIME_COARSE, &run->start);
+	return r;
+}
+
+/* Returns how many items are held, or -errno if a daemon could not say. */
+static int end(struct run *run)
+{
+	AUTO_JSON cJSON *replies = cJSON_CreateArray();
+	AUTO_STRV struct strv settings = {};
+	struct error error = {};
+	int r = 0;
+
+	for (size_t i = 0; i < root_count(run); i++) {
+		if (session_end(&run->sessions[i], replies, &error) >= 0)
+			continue;
+		cli_say("%s", error.text);
+		r = -EPIPE;
+	}
+	for (size_t i = 0; i < root_count(run); i++)
+		carried_end(run->sessions[i].store, run->sessions[i].git_note_fd);
+	uint64_t held = summary_print_end(replies);
+	home_changed_settings(run->sessions[0].store, &run->start, &settings);
+	for (size_t i = 0; i < settings.count; i++)
+		cli_say("the change to ~/%s stays in this project's sandbox", settings.items[i]);
+	return r < 0 ? r : (int)held;
+}
+
+static void close_run(struct run *run)
+{
+	struct sandbox *sandbox = &run->sandbox;
+
+	for (size_t i = 0; i < root_count(run); i++)
+		session_close(&run->sessions[i]);
+	free(run->sessions);
+	free(sandbox->bwrap);
+	free(sandbox->program);
+	free(sandbox->directory);
+	free(sandbox->stores);
+	free(sandbox->stage);
+	free(sandbox->home);
+	free(sandbox->ssh_agent);
+	free(sandbox->roots);
+	strv_free(&sandbox->root_paths);
+	strv_free(&sandbox->writable);
+	strv_free(&sandbox->shown);
+	strv_free(&sandbox->credentials);
+}
+
+/* A CI job may have a terminal with nobody at it. */
+static void offer_review(char *root)
+{
+	struct page page = page_stdout();
+	char *words[] = { "review", "--root", root, NULL };
+
+	if (!page_can_ask() || tcgetpgrp(STDIN_FILENO) != getpgrp() || getenv("CI") ||
+	    !page_confirm(&page, "Review now?"))
+		return;
+	optind = 0;
+	command_review(ELEMENTSOF(words) - 1, words);
+}
+
+int command_run(int argc, char **argv)
+{
+	AUTO_RUN_OPTIONS struct run_options options = {};
+	struct run run = { .options = &options };
+	struct error error = {};
+	int code = run_options_parse(argc, argv, &options);
+
+	if (code >= 0)
+		return code;
+	host_fill_standard_descriptors();
+	signal(SIGCHLD, SIG_DFL);
+	if (begin(&run, &error) < 0) {
+		cli_say("%s", error.text);
+		close_run(&run);
+		return EXIT_NOT_STARTED;
+	}
+	code = sandbox_run(&run.sandbox);
+	int held = end(&run);
+	AUTO_FREE char *root = xstrdup(run.sessions[0].root);
+	close_run(&run);
+	if (held > 0)
+		offer_review(root);
+	return held < 0 && !code ? EXIT_PROBLEM : code;
+}

@@ -1,0 +1,84 @@
+/*
+ * The first process in the sandbox. Bubblewrap passes on no signals, and its own first process
+ * reports the command's end while others may still be writing. This one's end is the end of all.
+ */
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/run/sandbox.h"
+
+static void report(int fd, int status)
+{
+	send(fd, &status, sizeof(status), MSG_NOSIGNAL);
+}
+
+static void become_command(int fd, char **command)
+{
+	sigset_t none;
+
+	close(fd);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	execvp(command[0], command);
+	int code = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE;
+	cli_say("cannot run %s: %m; check that the sandbox can see it", command[0]);
+	_exit(code);
+}
+
+static void reap(int fd, pid_t child)
+{
+	int status;
+
+	for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+		if (ended != child)
+			continue;
+		report(fd, status);
+		if (!WIFSTOPPED(status))
+			_exit(0);
+	}
+}
+
+void sandbox_init(int fd, char **command)
+{
+	struct signalfd_siginfo info;
+	sigset_t children;
+	int number;
+
+	/* Keeps the command from tracing this process, or taking its descriptors. */
+	prctl(PR_SET_DUMPABLE, 0);
+	sigemptyset(&children);
+	sigaddset(&children, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &children, NULL);
+	struct pollfd events[] = {
+		{ .fd = signalfd(-1, &children, SFD_CLOEXEC), .events = POLLIN },
+		{ .fd = fd, .events = POLLIN },
+	};
+	pid_t child = events[0].fd < 0 ? -1 : fork();
+	if (child == 0)
+		become_command(fd, command);
+	if (child < 0) {
+		cli_say("cannot start a process: %m; check 'ulimit -a'");
+		_exit(EXIT_NOT_STARTED);
+	}
+	report(fd, SANDBOX_STARTED);
+
+	for (;;) {
+		if (poll(events, ELEMENTSOF(events), -1) < 0)
+			continue;
+		if (events[0].revents && read(events[0].fd, &info, sizeof(info)) > 0)
+			reap(fd, child);
+		if (!events[1].revents)
+			continue;
+		if (read(fd, &number, sizeof(number)) != sizeof(number)) {
+			kill(child, SIGKILL);
+			_exit(EXIT_NOT_STARTED);
+		}
+		kill(child, number);
+	}
+}

@@ -1,0 +1,95 @@
+/*
+ * The sandbox can write git's index, so that only says where to look. What decides is the host's
+ * tree: the sandbox can neither make a target folder there nor remove a manifest.
+ */
+#include "cli/run/source_folders.h"
+
+#include "base/io.h"
+#include "base/path.h"
+#include "policy/index_file.h"
+#include "policy/policy.h"
+
+#define GIT_FILE_MAX ((size_t)256 << 20)
+#define FOLDERS_MAX 100
+
+static bool is_absent(int root_fd, const char *folder, const char *name)
+{
+	AUTO_FREE char *path = path_join(folder, name);
+	struct stat status;
+
+	return io_stat_beneath(root_fd, path, &status) == -ENOENT;
+}
+
+/* Whether a tool that builds into target/ has a manifest in a folder above this one. */
+static bool is_under_manifest(int root_fd, const char *path)
+{
+	static const char *const manifests[] = { "Cargo.toml", "pom.xml", "build.sbt",
+						 "project.clj" };
+	AUTO_FREE char *folder = xstrdup(path);
+
+	while (folder[0]) {
+		char *slash = strrchr(folder, '/') ?: folder;
+		*slash = '\0';
+		for (size_t i = 0; i < ELEMENTSOF(manifests); i++)
+			if (!is_absent(root_fd, folder, manifests[i]))
+				return true;
+	}
+	return false;
+}
+
+static bool is_source(int root_fd, const char *folder)
+{
+	struct stat status;
+
+	return path_is_clean(folder) && io_stat_beneath(root_fd, folder, &status) >= 0 &&
+	       S_ISDIR(status.st_mode) && is_absent(root_fd, folder, "CACHEDIR.TAG") &&
+	       !is_under_manifest(root_fd, folder);
+}
+
+static void note_entry(void *context, const struct index_file_entry *entry)
+{
+	struct strv *folders = context;
+	const char *found = strstr(entry->path, "/target/");
+
+	if (!found || folders->count >= FOLDERS_MAX)
+		return;
+	AUTO_FREE char *folder = xstrndup(entry->path, found + strlen("/target") - entry->path);
+	/* A policy is text, and the sandbox must not be able to make it fail to parse. */
+	for (const char *at = folder; *at; at++)
+		if (*at < ' ' || *at > '~')
+			return;
+	if (!strv_has(folders, folder))
+		strv_push(folders, TAKE_PTR(folder));
+}
+
+static void add_tracked(int root_fd, struct strv *out)
+{
+	AUTO_BUF struct buf index = {};
+	AUTO_BUF struct buf config = {};
+
+	if (io_read_beneath(root_fd, ".git/index", GIT_FILE_MAX, &index) < 0 || !index.size ||
+	    !memmem(index.data, index.size, "target/", strlen("target/")))
+		return;
+	io_read_beneath(root_fd, ".git/config", GIT_FILE_MAX, &config);
+	index_file_read(&index, index_file_id_size(&config), note_entry, out);
+}
+
+bool source_folders_layer(const char *root, struct buf *out)
+{
+	AUTO_CLOSE int fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_STRV struct strv folders = {};
+	AUTO_JSON cJSON *layer = cJSON_CreateObject();
+	cJSON *patterns = cJSON_AddArrayToObject(layer, "source");
+
+	strv_add(&folders, "target");
+	add_tracked(fd, &folders);
+	for (size_t i = 0; i < folders.count; i++) {
+		if (!is_source(fd, folders.items[i]))
+			continue;
+		AUTO_FREE char *path = policy_pattern_for(folders.items[i]);
+		AUTO_FREE char *pattern = xprintf("%s/", path);
+		cJSON_AddItemToArray(patterns, cJSON_CreateString(pattern));
+	}
+	json_format(out, layer);
+	return patterns->child;
+}

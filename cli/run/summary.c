@@ -1,0 +1,107 @@
+#include "cli/run/summary.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/escape.h"
+#include "cli/cli.h"
+
+#define MASS_DELETION 20
+#define NAMES_SHOWN 5
+
+static uint64_t total(const cJSON *replies, const char *key)
+{
+	const cJSON *reply;
+	uint64_t sum = 0;
+
+	cJSON_ArrayForEach(reply, replies)
+		sum += json_u64(reply, key);
+	return sum;
+}
+
+static void print_notices(const cJSON *reply)
+{
+	const cJSON *notice;
+
+	cJSON_ArrayForEach(notice, json_get(reply, "notices"))
+		if (cJSON_IsString(notice))
+			cli_say("%s", notice->valuestring);
+}
+
+static char *age_of(uint64_t then)
+{
+	static const struct {
+		uint64_t seconds;
+		const char *name;
+	} units[] = { { 86400, "day" }, { 3600, "hour" }, { 60, "minute" }, { 1, "second" } };
+	uint64_t now = time(NULL), age = now > then ? now - then : 1;
+	size_t i = 0;
+
+	while (age < units[i].seconds)
+		i++;
+	age /= units[i].seconds;
+	return xprintf("%" PRIu64 " %s%s", age, units[i].name, age == 1 ? "" : "s");
+}
+
+static void print_left(const cJSON *left)
+{
+	uint64_t count = json_u64(left, "count"), shown = 0;
+	AUTO_BUF struct buf names = {};
+	const cJSON *item;
+
+	if (!count)
+		return;
+	cJSON_ArrayForEach(item, json_get(left, "pending")) {
+		buf_puts(&names, shown ? ", " : ": ");
+		if (shown++ == NAMES_SHOWN) {
+			buf_puts(&names, "...");
+			break;
+		}
+		buf_puts(&names, json_text(item, "path"));
+	}
+	AUTO_FREE char *age = age_of(json_u64(left, "oldest"));
+	cli_say("earlier runs left %" PRIu64 " for review, the oldest %s ago%s", count, age,
+		buf_text(&names));
+}
+
+void summary_print_start(const cJSON *replies)
+{
+	const cJSON *reply;
+
+	cJSON_ArrayForEach(reply, replies) {
+		print_notices(reply);
+		print_left(json_get(reply, "left"));
+	}
+}
+
+static void print_secrets(const cJSON *reply)
+{
+	const cJSON *path;
+
+	cJSON_ArrayForEach(path, json_get(reply, "secrets")) {
+		if (!cJSON_IsString(path))
+			continue;
+		AUTO_FREE char *word = escape_shell(path->valuestring);
+		cli_say("refused to show the secret %s; '--reveal %s' shows it", path->valuestring,
+			word);
+	}
+}
+
+uint64_t summary_print_end(const cJSON *replies)
+{
+	uint64_t held = total(replies, "held"), blocked = total(replies, "blocked");
+	uint64_t deleted = total(replies, "deleted");
+	const cJSON *reply;
+
+	if (deleted >= MASS_DELETION)
+		cli_say("this run deleted %" PRIu64 " files. 'wardfs undo' brings them back.",
+			deleted);
+	cJSON_ArrayForEach(reply, replies) {
+		print_notices(reply);
+		print_secrets(reply);
+	}
+	if (held || blocked)
+		cli_say("%" PRIu64 " held, %" PRIu64 " blocked. See 'wardfs status'.", held,
+			blocked);
+	return held;
+}

@@ -1,0 +1,175 @@
+#include "cli/tripwire/cause.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/libgit.h"
+#include "base/path.h"
+#include "store/log_read.h"
+
+/* A move of HEAD that is older explains nothing. */
+#define RECENT_SECONDS 30
+
+static void take_record(struct approvals *approvals, const cJSON *record)
+{
+	const char *op = json_text(record, "op");
+
+	if (!streq(op, "approve") && !streq(op, "inert") && !streq(op, "restore") &&
+	    !streq(op, "undo"))
+		return;
+	struct side *version = xalloc(sizeof(*version));
+	side_name(record, "", version);
+	free(map_put(&approvals->versions, json_text(record, "path"), version));
+}
+
+static void follow_log(struct approvals *approvals, struct client *client, bool skip)
+{
+	AUTO_LOG_READER struct log_reader *reader = NULL;
+	AUTO_STORE struct store *store = NULL;
+	const cJSON *record;
+	const char *line;
+	size_t size;
+
+	/* Not the client's own: the first run makes the store only while this is watching. */
+	if (store_open(client_root(client), 0, &store, NULL) < 0 ||
+	    log_reader_open(store, &reader) < 0)
+		return;
+	log_reader_seek(reader, approvals->offset);
+	while (skip && log_reader_line(reader, &line, &size) > 0)
+		continue;
+	while (log_reader_next(reader, &record) > 0)
+		take_record(approvals, record);
+	approvals->offset = log_reader_tell(reader);
+}
+
+void approvals_start(struct approvals *approvals, struct client *client)
+{
+	follow_log(approvals, client, true);
+}
+
+void approvals_read(struct approvals *approvals, struct client *client)
+{
+	follow_log(approvals, client, false);
+}
+
+bool approvals_explain(struct approvals *approvals, const char *path, const struct side *now)
+{
+	AUTO_FREE struct side *version = map_remove(&approvals->versions, path);
+
+	return version && side_equal(version, now);
+}
+
+void approvals_free(struct approvals *approvals)
+{
+	map_clear(&approvals->versions, free);
+}
+
+static void close_repository(git_repository **repository)
+{
+	if (*repository)
+		LIBGIT(git_repository_free)(*repository);
+}
+
+#define AUTO_REPOSITORY __attribute__((cleanup(close_repository)))
+
+/* The innermost repository around a path, which need not exist any more. NULL if there is none. */
+static git_repository *open_repository(const char *absolute)
+{
+	AUTO_FREE char *folder = xstrdup(absolute);
+	git_repository *repository = NULL;
+
+	for (char *slash; access(folder, F_OK) < 0 && (slash = strrchr(folder, '/'));)
+		*slash = '\0';
+	if (libgit_load(NULL) < 0 ||
+	    LIBGIT(git_repository_open_ext)(&repository, folder, 0, NULL) < 0)
+		return NULL;
+	return repository;
+}
+
+bool cause_git_is_busy(const char *root)
+{
+	AUTO_REPOSITORY git_repository *repository = open_repository(root);
+
+	if (!repository)
+		return false;
+	AUTO_FREE char *lock = xprintf("%sindex.lock", LIBGIT(git_repository_path)(repository));
+	return access(lock, F_OK) == 0;
+}
+
+struct tracked {
+	unsigned mode; /* 0 if the commit has no such path */
+	git_oid id;
+};
+
+static struct tracked look_up(git_repository *repository, const char *revision, const char *path)
+{
+	AUTO_FREE char *name = xprintf("%s^{tree}", revision);
+	struct tracked tracked = {};
+	git_tree_entry *entry = NULL;
+	git_object *tree = NULL;
+
+	if (LIBGIT(git_revparse_single)(&tree, repository, name) == 0 &&
+	    LIBGIT(git_tree_entry_bypath)(&entry, (git_tree *)tree, path) == 0)
+		tracked = (struct tracked){ LIBGIT(git_tree_entry_filemode)(entry),
+					    *LIBGIT(git_tree_entry_id)(entry) };
+	LIBGIT(git_tree_entry_free)(entry);
+	LIBGIT(git_object_free)(tree);
+	return tracked;
+}
+
+static bool is_as_tracked(const struct tracked *tracked, const struct side *side)
+{
+	git_oid id;
+
+	return side->mode && !side->failure &&
+	       (tracked->mode & (S_IFMT | S_IXUSR)) ==
+		       (side->mode & (S_ISLNK(side->mode) ? S_IFMT : S_IFMT | S_IXUSR)) &&
+	       LIBGIT(git_odb_hash)(&id, buf_text(&side->bytes), side->bytes.size,
+				    GIT_OBJECT_BLOB) == 0 &&
+	       LIBGIT(git_oid_equal)(&id, &tracked->id);
+}
+
+/* git's words for the last move of HEAD, if that was just now. */
+static char *recent_move(git_repository *repository)
+{
+	git_reflog *log = NULL;
+	char *message = NULL;
+
+	if (LIBGIT(git_reflog_read)(&log, repository, "HEAD") < 0)
+		return NULL;
+	const git_reflog_entry *entry = LIBGIT(git_reflog_entry_byindex)(log, 0);
+	if (entry &&
+	    LIBGIT(git_reflog_entry_committer)(entry)->when.time + RECENT_SECONDS >= time(NULL))
+		message = xstrdup(LIBGIT(git_reflog_entry_message)(entry) ?: "");
+	LIBGIT(git_reflog_free)(log);
+	return message;
+}
+
+const char *cause_of(const char *root, const char *path, const struct side *now, char **ret_detail)
+{
+	AUTO_FREE char *file = path_join(root, path),
+		       *folder = xstrndup(file, path_name(file) - file);
+	AUTO_REPOSITORY git_repository *repository = open_repository(folder);
+	const char *top = repository ? LIBGIT(git_repository_workdir)(repository) : NULL;
+	const char *inside = top ? startswith(file, top) : NULL;
+
+	*ret_detail = NULL;
+	if (!inside)
+		return "other";
+	AUTO_FREE char *move = recent_move(repository);
+	struct tracked is = look_up(repository, "HEAD", inside);
+	struct tracked was = move ? look_up(repository, "HEAD@{1}", inside) : is;
+	bool moved = was.mode != is.mode || !LIBGIT(git_oid_equal)(&was.id, &is.id);
+
+	if (now->mode ? !is_as_tracked(&is, now) : is.mode || !moved)
+		return "other";
+	if (!move || !moved)
+		return "checkout";
+	if (startswith(move, "commit"))
+		return "other"; /* the commit took the file, and didn't bring it */
+	*ret_detail = TAKE_PTR(move);
+	return startswith(*ret_detail, "pull") || startswith(*ret_detail, "merge") ? "pull"
+										   : "checkout";
+}

@@ -1,0 +1,345 @@
+/* wardfs watch: a tripwire on the host's trusted files, with or without a mount. */
+#include <getopt.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "cli/cli.h"
+#include "cli/daemon/setup.h"
+#include "cli/host.h"
+#include "cli/tripwire/alarm.h"
+
+#define GATHER_MS 10
+#define QUIET_MS 150	  /* a change is reported once the tree has been still for this long, */
+#define DELAY_MS_MAX 3000 /* or after this long at the latest */
+#define POLL_MS 2000
+#define INBOX_MAX 65536
+
+static const char help[] =
+	"Usage: wardfs watch [OPTION...]\n\n"
+	"Reports each change to a trusted file on the host that no approval explains, and\n"
+	"keeps the version from before. It needs no mount, and runs until it is stopped.\n\n"
+	"  --json           one JSON object for each change\n"
+	"  --exec PROGRAM   also start PROGRAM, with the file's path as its one argument\n"
+	"  --profile NAME   default, relaxed, strict, capture or hold-all\n"
+	"  --policy FILE    add the rules of FILE; may be repeated\n"
+	"  --root DIR       the project; by default the one around this folder";
+
+struct events {
+	struct watch_event *items;
+	size_t count;
+	struct strv names;
+};
+
+/* Events on their way from the watcher's thread to the main one. */
+struct inbox {
+	pthread_mutex_t lock;
+	struct events events;
+	int bell_fd;
+};
+
+struct watcher {
+	struct alarm alarm;
+	struct setup setup;
+	struct policy *policy;
+	struct strv git_configs;
+	struct watch *watch;
+	struct baseline *baseline;
+	struct inbox inbox;
+	int root_fd, signal_fd;
+	int64_t changed_at, stirred_at, polled_at;
+	bool said_unwatched;
+};
+
+static int64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void free_events(struct events *events)
+{
+	free(events->items);
+	strv_free(&events->names);
+}
+
+static void receive(void *context, const struct watch_event *events, size_t count)
+{
+	struct inbox *inbox = context;
+	struct events *kept = &inbox->events;
+
+	pthread_mutex_lock(&inbox->lock);
+	if (kept->count + count > INBOX_MAX) {
+		kept->items[0].id = -1; /* as if the kernel's queue had overflowed */
+		count = 0;
+	}
+	kept->items = xgrow(kept->items, kept->count + count, sizeof(*kept->items));
+	for (size_t i = 0; i < count; i++, kept->count++) {
+		strv_add(&kept->names, events[i].name);
+		kept->items[kept->count] = events[i];
+		kept->items[kept->count].name = kept->names.items[kept->count];
+	}
+	pthread_mutex_unlock(&inbox->lock);
+	eventfd_write(inbox->bell_fd, 1);
+}
+
+static void take_events(struct watcher *watcher)
+{
+	eventfd_t rings;
+	bool lost = false;
+
+	eventfd_read(watcher->inbox.bell_fd, &rings);
+	pthread_mutex_lock(&watcher->inbox.lock);
+	struct events events = TAKE(watcher->inbox.events, (struct events){});
+	pthread_mutex_unlock(&watcher->inbox.lock);
+
+	for (size_t i = 0; i < events.count; i++)
+		lost |= events.items[i].id < 0;
+	if (lost)
+		alarm_notice(&watcher->alarm, "overflow",
+			     "too many changes at once; reading the whole tree again");
+	baseline_apply(watcher->baseline, events.items, events.count);
+	free_events(&events);
+	watcher->stirred_at = now_ms();
+}
+
+static void poll_unwatched(struct watcher *watcher)
+{
+	size_t unwatched = baseline_count(watcher->baseline).unwatched;
+
+	if (unwatched && !TAKE(watcher->said_unwatched, true))
+		alarm_notice(&watcher->alarm, "unwatched",
+			     "%zu folders have no watch, so the tree is read every %d s; "
+			     "raise fs.inotify.max_user_watches",
+			     unwatched, POLL_MS / 1000);
+	if (!unwatched || now_ms() - watcher->polled_at < POLL_MS)
+		return;
+	baseline_poll(watcher->baseline);
+	watcher->stirred_at = watcher->polled_at = now_ms();
+}
+
+static void report(struct watcher *watcher)
+{
+	struct map changes = baseline_take_changes(watcher->baseline);
+
+	alarm_report(&watcher->alarm, &changes);
+	map_clear(&changes, surface_change_free);
+}
+
+/* Waiting lets a save or a checkout finish, so that it is one change with a known cause. */
+static bool is_time_to_report(struct watcher *watcher)
+{
+	int64_t now = now_ms();
+
+	if (!baseline_has_changes(watcher->baseline)) {
+		watcher->changed_at = 0;
+		return false;
+	}
+	watcher->changed_at = watcher->changed_at ?: now;
+	if (now - watcher->changed_at < DELAY_MS_MAX &&
+	    (now - watcher->stirred_at < QUIET_MS ||
+	     cause_git_is_busy(client_root(watcher->alarm.client))))
+		return false;
+	watcher->changed_at = 0;
+	return true;
+}
+
+static int timeout_ms(const struct watcher *watcher)
+{
+	if (baseline_has_changes(watcher->baseline))
+		return QUIET_MS;
+	return baseline_count(watcher->baseline).unwatched ? POLL_MS : -1;
+}
+
+static bool is_told_to_stop(struct watcher *watcher)
+{
+	struct signalfd_siginfo info;
+
+	while (read(watcher->signal_fd, &info, sizeof(info)) == sizeof(info))
+		if (info.ssi_signo != SIGCHLD)
+			return true;
+	alarm_reap(&watcher->alarm);
+	return false;
+}
+
+static bool root_is_there(const struct watcher *watcher)
+{
+	struct stat held, named;
+
+	return fstat(watcher->root_fd, &held) == 0 &&
+	       stat(client_root(watcher->alarm.client), &named) == 0 &&
+	       held.st_ino == named.st_ino && held.st_dev == named.st_dev;
+}
+
+static int keep_watch(struct watcher *watcher)
+{
+	struct pollfd sources[] = {
+		{ .fd = watcher->inbox.bell_fd, .events = POLLIN },
+		{ .fd = watcher->signal_fd, .events = POLLIN },
+	};
+
+	while (!is_told_to_stop(watcher) && !ferror(stdout)) {
+		if (!root_is_there(watcher))
+			return cli_fail("%s was moved or removed; start again where it is now",
+					client_root(watcher->alarm.client));
+		if (sources[0].revents)
+			take_events(watcher);
+		poll_unwatched(watcher);
+		if (is_time_to_report(watcher))
+			report(watcher);
+		poll(sources, ELEMENTSOF(sources), timeout_ms(watcher));
+	}
+	baseline_poll(watcher->baseline); /* for what is still in the queue */
+	if (baseline_has_changes(watcher->baseline))
+		report(watcher);
+	return 0;
+}
+
+/* The flags' policy, or else the latest run's. A preset only says what is private to an agent. */
+static int load_surface(struct watcher *watcher, const struct policy_options *given,
+			struct error *error)
+{
+	struct client *client = watcher->alarm.client;
+	int r = client_store(client) ? setup_load(client_store(client), &watcher->setup, error) : 0;
+
+	strv_free(&watcher->setup.policy.presets);
+	if (r >= 0)
+		r = policy_load(client_root(client),
+				policy_options_empty(given) ? &watcher->setup.policy : given,
+				&watcher->policy, error);
+	if (r < 0)
+		return r;
+	setup_read_git_configs(client_root(client), &watcher->git_configs);
+	watcher->root_fd = r = sys(open(client_root(client), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+
+	struct surface_options options = {
+		.root = client_root(client),
+		.root_fd = watcher->root_fd,
+		.policy = watcher->policy,
+		.root_is_git_dir = watcher->setup.is_git_dir,
+		.global_git_configs = &watcher->git_configs,
+	};
+	if (r >= 0)
+		r = surface_new(&options, &watcher->alarm.surface);
+	return r < 0 ? error_set(error, r, "cannot read %s: %s", options.root, strerror(-r)) : 0;
+}
+
+static int start(struct watcher *watcher, struct error *error)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	watcher->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	watcher->inbox.bell_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	if (watcher->signal_fd < 0 || watcher->inbox.bell_fd < 0)
+		return error_set(error, last_error(),
+				 "cannot wait for events: %m; check ulimit -n");
+
+	/* With no watcher at all, the tree is polled. */
+	watch_start(receive, &watcher->inbox, GATHER_MS, &watcher->watch);
+	approvals_start(&watcher->alarm.approvals, watcher->alarm.client);
+	watcher->baseline = baseline_new(watcher->root_fd, watcher->alarm.surface, watcher->watch);
+	watcher->polled_at = now_ms();
+
+	struct baseline_counts counts = baseline_count(watcher->baseline);
+	alarm_notice(&watcher->alarm, "ready", "watching %zu trusted files in %zu folders of %s",
+		     counts.files, counts.folders, client_root(watcher->alarm.client));
+	return 0;
+}
+
+static void free_watcher(struct watcher *watcher)
+{
+	watch_stop(watcher->watch);
+	free_events(&watcher->inbox.events);
+	baseline_free(watcher->baseline);
+	if (watcher->alarm.surface)
+		surface_free(watcher->alarm.surface);
+	if (watcher->policy)
+		policy_free(watcher->policy);
+	approvals_free(&watcher->alarm.approvals);
+	strv_free(&watcher->git_configs);
+	setup_free(&watcher->setup);
+	client_close(watcher->alarm.client);
+	auto_close(&watcher->root_fd);
+	auto_close(&watcher->signal_fd);
+	auto_close(&watcher->inbox.bell_fd);
+}
+
+static int watch_root(const char *root, const struct policy_options *policy, bool json,
+		      const char *program)
+{
+	__attribute__((cleanup(free_watcher))) struct watcher watcher = {
+		.alarm = { .json = json, .program = program },
+		.inbox = { .lock = PTHREAD_MUTEX_INITIALIZER, .bell_fd = -1 },
+		.root_fd = -1,
+		.signal_fd = -1,
+	};
+	struct error error;
+
+	if (client_open(root, &watcher.alarm.client, &error) < 0)
+		return cli_fail("%s", error.text);
+	if (client_is_inside(watcher.alarm.client))
+		return cli_fail("watch is for the host's side; run it outside the sandbox");
+	if (load_surface(&watcher, policy, &error) < 0 || start(&watcher, &error) < 0)
+		return cli_fail("%s", error.text);
+	return keep_watch(&watcher);
+}
+
+static char *find_program(const char *name)
+{
+	const struct strv none = {};
+
+	if (!strchr(name, '/'))
+		return host_find_program(name, &none);
+	return access(name, X_OK) == 0 ? xstrdup(name) : NULL;
+}
+
+int command_watch(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "exec", required_argument, NULL, 'x' },
+		{ "profile", required_argument, NULL, OPTION_PROFILE },
+		{ "policy", required_argument, NULL, OPTION_POLICY },
+		{ "root", required_argument, NULL, 'r' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	AUTO_POLICY_OPTIONS struct policy_options policy = {};
+	const char *root = NULL, *name = NULL;
+	struct error error;
+	bool json = false;
+
+	for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+		int taken = policy_options_take(&policy, option, optarg, &error);
+		if (taken < 0)
+			return cli_fail("%s", error.text);
+		if (option == 'j')
+			json = true;
+		else if (option == 'x')
+			name = optarg;
+		else if (option == 'r')
+			root = optarg;
+		else if (!taken)
+			return cli_other_option(option, argv, help);
+	}
+	if (optind < argc)
+		return cli_usage(argv[0], "name the project with --root, not as '%s'",
+				 argv[optind]);
+	AUTO_FREE char *program = name ? find_program(name) : NULL;
+	if (name && !program)
+		return cli_fail("no program '%s'; --exec takes one program and no arguments", name);
+	return watch_root(root, &policy, json, program);
+}
