@@ -59,6 +59,7 @@ struct mark {
 	/* The rest is the view's, and is not stored. */
 	bool unjudged;
 	bool announced;
+	bool saved_large;
 };
 
 enum held_table {

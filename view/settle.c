@@ -44,6 +44,7 @@ int settle_snapshot(struct place *place, bool again)
 	if (r < 0 || (!changed && version_equal(&state.base, &place->mark->is.base)))
 		return r;
 	state.held_stamp = stamp_of(&place->held);
+	place->mark->saved_large = place->held.st_size > EACH_VERSION_MAX;
 	if (!version_equal(&state.held, &place->mark->is.held))
 		r = record_outcome(place, &state, "version", NULL);
 	return r < 0 ? r : update(place, &state);
@@ -181,8 +182,7 @@ static int route_item(struct place *place)
 /* Saving all of a large file at each small change would stall the mount and fill the store. */
 static bool was_saved_large(const struct place *place)
 {
-	return !place->mark->is.is_private && place->held.st_size > EACH_VERSION_MAX &&
-	       place->mark->is.held_stamp.size > EACH_VERSION_MAX;
+	return place->mark->saved_large && place->held.st_size > EACH_VERSION_MAX;
 }
 
 static int settle_entry(struct place *place, enum settle_depth depth)
