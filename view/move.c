@@ -32,8 +32,11 @@ static bool is_direct_pair(const struct place *from, const struct place *to)
 	       !to->mark;
 }
 
-/* Decides both ends of a file's move, and refuses it if need be. */
-static int route_file(struct place *from, struct place *to, bool nested)
+/*
+ * Decides both ends of a file's move, and refuses it if need be. What has moved already can change
+ * a verdict, so a move that has `begun` holds what it would refuse, and is not left half done.
+ */
+static int route_file(struct place *from, struct place *to, bool nested, bool begun)
 {
 	AUTO_BUF struct buf target = {};
 	int r = S_ISLNK(from->st.st_mode) ? place_read_link(from, from->layer, &target) : 0;
@@ -45,7 +48,8 @@ static int route_file(struct place *from, struct place *to, bool nested)
 		return record_refusal(from, "rename");
 	route_decide(to, from->st.st_mode, buf_text(&target));
 	if (to->decision.verdict == VERDICT_DENY) {
-		if (!carries_hosts_own(from, to, buf_text(&target), nested))
+		if (!(begun && !to->decision.firm) &&
+		    !carries_hosts_own(from, to, buf_text(&target), nested))
 			return record_refusal(to, "rename");
 		to->decision.verdict = VERDICT_HOLD;
 	}
@@ -107,6 +111,7 @@ static int each_pair(struct place *from, struct place *to, pair_visitor *visit, 
 struct survey {
 	bool plain;
 	bool nested;
+	bool begun;
 	bool private; /* all that is left to see lands in a private folder */
 };
 
@@ -115,7 +120,7 @@ static int survey_file(struct place *from, struct place *to, struct survey *surv
 	if (survey->private)
 		return shield_of(from, NULL) == SHIELD_NONE ? 0 : shield_refuse(from, "rename");
 
-	int r = route_file(from, to, survey->nested);
+	int r = route_file(from, to, survey->nested, survey->begun);
 	bool rides = survey->nested && from->layer == LAYER_HELD && !from->host.st_mode;
 	survey->plain &= rides || is_direct_pair(from, to);
 	/* A tracked test key stays readable where git doesn't know it yet. */
@@ -146,6 +151,7 @@ static int survey_entry(struct place *from, struct place *to, void *context)
 	struct survey inner = {
 		.plain = is_direct_pair(from, to),
 		.nested = true,
+		.begun = survey->begun,
 		.private = survey->private || stays_private(from, to),
 	};
 	r = each_pair(from, to, survey_entry, &inner);
@@ -153,9 +159,9 @@ static int survey_entry(struct place *from, struct place *to, void *context)
 	return r;
 }
 
-int move_check(struct place *from, struct place *to, bool *ret_plain)
+int move_check(struct place *from, struct place *to, bool begun, bool *ret_plain)
 {
-	struct survey survey = { .plain = true };
+	struct survey survey = { .plain = true, .begun = begun };
 	int r = survey_entry(from, to, &survey);
 
 	*ret_plain = survey.plain;
@@ -167,7 +173,7 @@ int move_check(struct place *from, struct place *to, bool *ret_plain)
 static int move_file(struct place *from, struct place *to, bool nested)
 {
 	struct view *view = from->view;
-	int r = route_file(from, to, nested);
+	int r = route_file(from, to, nested, true);
 
 	if (r < 0)
 		return r;
@@ -251,7 +257,7 @@ static int move_on_host(struct place *from, struct place *to)
 
 static int move_child(struct place *from, struct place *to, UNUSED void *context)
 {
-	struct survey survey = { .plain = true };
+	struct survey survey = { .plain = true, .nested = true, .begun = true };
 
 	if (from->layer == LAYER_NONE)
 		return 0;
@@ -261,7 +267,6 @@ static int move_child(struct place *from, struct place *to, UNUSED void *context
 	if (to->private_root)
 		return move_entry(from, to, false);
 
-	survey.nested = true;
 	int r = survey_entry(from, to, &survey);
 	if (r >= 0 && (r = place_load(from)) >= 0)
 		r = place_load(to);

@@ -28,10 +28,27 @@ static int keep_as_conflict(struct place *place, const struct version *held)
 	return r < 0 ? r : settle_discard(place, "conflict");
 }
 
+/* The host's folder takes the held one's place, and the files that are open in it stay. */
+static int adopt_folder(struct place *place)
+{
+	struct node *node = node_at(place->view, place->path);
+	int r = place->mark->is.held.mode == place->host.st_mode
+			? 0
+			: record_outcome(place, &place->mark->is, "reset", NULL);
+
+	if (r >= 0)
+		r = layer_clear(place);
+	if (node)
+		node_drop_cache(place->view, node);
+	return r < 0 ? r : node_follow(place);
+}
+
 static int give_way(struct place *place, const struct version *host)
 {
 	struct version held;
 
+	if (!place->mark->is.is_private && place_kind(place) == MARK_FOLDER && S_ISDIR(host->mode))
+		return adopt_folder(place);
 	if (place->mark->is.is_private || place_kind(place) == MARK_FOLDER)
 		return settle_discard(place, "reset");
 

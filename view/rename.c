@@ -56,7 +56,7 @@ static int move_path(struct view *view, const char *from_path, const char *to_pa
 	int r = place_at(view, from_path, &from);
 
 	if (r >= 0 && (r = place_at(view, to_path, &to)) >= 0 &&
-	    (r = move_check(&from, &to, &plain)) >= 0)
+	    (r = move_check(&from, &to, true, &plain)) >= 0)
 		r = move_with_node(&from, &to, plain);
 	return r;
 }
@@ -116,10 +116,10 @@ static int exchange_through_store(struct place *a, struct place *b)
 static int exchange(struct place *a, struct place *b)
 {
 	bool there, back;
-	int r = move_check(a, b, &there);
+	int r = move_check(a, b, false, &there);
 
 	if (r >= 0)
-		r = move_check(b, a, &back);
+		r = move_check(b, a, false, &back);
 	if (r < 0)
 		return r;
 	return there && back ? exchange_on_host(a, b) : exchange_through_store(a, b);
@@ -167,6 +167,6 @@ int view_rename(struct view *view, struct node *parent, const char *name, struct
 		r = place_load(&from);
 	}
 	if (r >= 0)
-		r = move_check(&from, &to, &plain);
+		r = move_check(&from, &to, false, &plain);
 	return r < 0 ? r : move_with_node(&from, &to, plain);
 }
