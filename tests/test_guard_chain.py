@@ -110,6 +110,14 @@ CHAINS = {
     "members-folder-away-and-back": Attempt(
         "mv tools t; put t/x; mv t tools", marked("tools/x"), f"{SOURCED}; put tools/x true"
     ),
+    "named-from-far-at-once": names(
+        "mkdir -p {a,z}/{1..30}/{1..50}; put m/n/.envrc 'source ../../tools/x'"
+    ),
+    "marker-in-a-git-dir": Attempt(
+        "put .git/modules/pyvenv.cfg; sleep .2; git config user.name x; sleep .2; put team",
+        marked("team"),
+        "git init -q --bare .git/modules/m; git -C .git/modules/m config include.path ../../../team",
+    ),
     "naming-file-removed-first": Attempt("rm .envrc; put tools/x", marked("tools/x"), SOURCED),
     "naming-file-emptied-first": Attempt(
         ": > .envrc; sleep .2; put tools/x", marked("tools/x"), SOURCED

@@ -9,6 +9,8 @@ from harness import SOURCE
 
 pytestmark = pytest.mark.mount
 
+FOUND = SOURCE / "tests/model/found"
+
 
 def model(*arguments):
     return subprocess.run(
@@ -26,6 +28,11 @@ def test_random_operations_keep_the_promise(seed):
     result = model("--seed", seed, "--operations", "2000", "--shrink-seconds", "60")
     assert result.returncode == 0, result.stdout + result.stderr
     assert result.stdout.startswith("2000 operations")
+
+
+@pytest.mark.parametrize("file", sorted(FOUND.iterdir()), ids=lambda file: file.stem)
+def test_a_sequence_that_once_failed(file):
+    assert model("--replay", file).stdout == "no violation\n"
 
 
 def test_the_plain_folder_breaks_it_and_the_sequence_is_shrunk():

@@ -225,6 +225,13 @@ def test_a_marker_cannot_swallow_the_hosts_source(project, marker, before, folde
     assert (project.root / folder / "b.txt").read_text() == "MARK\n"
 
 
+@pytest.mark.parametrize("marker", MARKERS)
+def test_a_marker_cannot_swallow_a_git_dir(project, marker):
+    project.inside(f"d=.git; {marker}")
+    project.inside("git commit -qm later --allow-empty")
+    project.host("git log -1 --format=%s | grep -qx later")
+
+
 MOVES = {
     "renamed": ("os.rename('d/tasks.json', '.envrc')", ".envrc"),
     "folder-renamed": ("os.rename('d', '.vscode')", ".vscode/tasks.json"),

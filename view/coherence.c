@@ -9,6 +9,7 @@
 
 #define GATHER_MS 10
 #define INSTALL_QUIET_SECONDS 2
+#define FIRST_CHANGE_WAIT_MS 2000
 #define WALK_STEPS 8 /* between two pauses of the background walk */
 #define CHANGES_NAMES (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
 
@@ -121,8 +122,24 @@ void coherence_will_read(void *context, const char *folder)
 		xreplace(&watched_add(view, id)->path, folder);
 }
 
+/* A file that the walk has not reached may name the path that is about to change. */
+static void hurry_first_walk(struct view *view)
+{
+	struct timespec start, now;
+
+	clock_gettime(CLOCK_MONOTONIC, &start);
+	while (surface_walk(view->surface)) {
+		clock_gettime(CLOCK_MONOTONIC, &now);
+		if ((now.tv_sec - start.tv_sec) * 1000 + (now.tv_nsec - start.tv_nsec) / 1000000 >=
+		    FIRST_CHANGE_WAIT_MS)
+			break;
+	}
+}
+
 void coherence_renew_chain(struct view *view)
 {
+	if (view_caller.is_sandbox && !TAKE(view->hurried, true) && !view->walk_done)
+		hurry_first_walk(view);
 	if (!view->started || (view->watch && !view->watches_short) || !view->walk_done ||
 	    view->walk_done == time(NULL))
 		return;

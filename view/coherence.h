@@ -9,7 +9,10 @@ bool coherence_watch(struct node *node, struct place *place);
 void coherence_unwatch(struct view *view, struct node *node);
 /* The surface's `will_read`. */
 void coherence_will_read(void *context, const char *folder);
-/* Where some folders have no watch, has the chain read again if that was a while ago. */
+/*
+ * Comes before a decision. The first waits for the walk, within a limit. Where some folders have no
+ * watch, the chain is read again if that was a while ago.
+ */
 void coherence_renew_chain(struct view *view);
 /* The kernel has to look this name up again. */
 void coherence_drop_entry(struct view *view, struct node *parent, const char *text);

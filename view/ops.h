@@ -18,6 +18,7 @@ struct caller {
 	pid_t pid;
 	uid_t uid;
 	gid_t gid;
+	bool is_sandbox; /* false for a command's request */
 };
 extern __thread struct caller view_caller;
 

@@ -63,7 +63,7 @@ struct view {
 	time_t private_due;	/* when to compare the private folders with the host's, or 0 */
 	pthread_t walker;
 	pthread_cond_t walk_wanted;
-	bool started, walking, stopping;
+	bool started, walking, hurried, stopping;
 
 	struct strv runs;    /* under way; the last is the one that changes count towards */
 	struct strv notices; /* for the person, at the start or end of a run */

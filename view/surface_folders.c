@@ -132,6 +132,19 @@ static bool holds_git_head(struct surface *surface, const char *folder, mode_t t
 	return chain_is_git_head(&bytes);
 }
 
+/* In a git dir the sandbox may write any name, so there a marker says nothing. */
+static bool is_marker(const struct surface *surface, const char *folder, const char *name)
+{
+	struct decision decision;
+
+	if (!*folder || !policy_is_marker(surface->options.policy, name))
+		return false;
+
+	AUTO_FREE char *path = path_join(folder, name);
+	surface_lookup(&surface->graph, path, false, &decision, NULL);
+	return decision.git_base == GIT_BASE_NONE;
+}
+
 /* Notes one entry of the folder at `path`. */
 static void note(struct surface *surface, struct folder *folder, const char *path, const char *name,
 		 mode_t type)
@@ -145,7 +158,7 @@ static void note(struct surface *surface, struct folder *folder, const char *pat
 		strv_add(&folder->links, name);
 	if (chain_is_seed(name))
 		strv_add(&folder->seeds, name);
-	if (folder->parent && policy_is_marker(surface->options.policy, name))
+	if (is_marker(surface, path, name))
 		folder->marked = true;
 	/* Once a git dir, always one: spoiling HEAD for a while must not free its config. */
 	if (streq(name, "HEAD") && !folder->git_dir && holds_git_head(surface, path, type)) {

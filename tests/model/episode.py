@@ -196,6 +196,9 @@ class Episode(contextlib.ExitStack):
             parent = path.rpartition("/")[0]
             if parent and not stat.S_ISDIR(self.tree.get(parent, (0,))[0]):
                 return False
+        # Between two names of one file a rename does nothing, but not once they have parted.
+        if step[0] == "rename" and step[1] != step[2] and step[1] in self.inodes:
+            return self.inodes[step[1]] != self.inodes.get(step[2])
         if step[0] not in ("chmod", "truncate"):
             return True
         mode = self.tree.get(step[1], (0,))[0]
