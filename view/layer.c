@@ -57,6 +57,26 @@ static int put(struct place *place, const struct mark_state *state)
 	return r < 0 ? r : loaded;
 }
 
+/* Outside private folders the held tree's folders only lead to files, and their modes are stale. */
+static void renew_modes(struct view *view, const char *top)
+{
+	AUTO_STRV struct strv paths = {};
+
+	strv_add(&paths, top);
+	for (size_t i = 0; i < paths.count; i++) {
+		AUTO_PLACE struct place place = {};
+		if (place_at(view, paths.items[i], &place) < 0 || !S_ISDIR(place.st.st_mode) ||
+		    place_in_private(&place))
+			continue;
+		AUTO_CLOSE int fd = place_open(&place, LAYER_HELD, O_PATH | O_DIRECTORY);
+		if (fd >= 0)
+			chmod(io_fd_path(fd).text, (place.st.st_mode & 07777) | S_IRWXU);
+		if (place.mark)
+			MAP_FOREACH(child, &place.mark->children)
+				strv_push(&paths, path_join(place.path, child->key));
+	}
+}
+
 int layer_make_private(struct place *place, bool opaque)
 {
 	AUTO_JSON cJSON *origin = record_origin(place->view);
@@ -70,6 +90,8 @@ int layer_make_private(struct place *place, bool opaque)
 		r = record_held(place, "mkdir", NULL);
 	if (r >= 0)
 		r = mirror_folders(place->view, place->path);
+	if (r >= 0 && place->mark)
+		renew_modes(place->view, place->path);
 	return r < 0 ? r : put(place, &state);
 }
 

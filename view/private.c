@@ -232,37 +232,17 @@ static int remove_host_entry(struct view *view, const char *path)
 	return r < 0 ? r : node_follow(&place);
 }
 
-/* The held tree's folders only lead to files, and don't have the modes that the sandbox sees. */
-static void give_mode_to_copy(struct view *view, const char *path)
-{
-	AUTO_PLACE struct place place = {};
-
-	if (place_at(view, path, &place) < 0 || !S_ISDIR(place.st.st_mode))
-		return;
-
-	AUTO_CLOSE int fd = place_open(&place, LAYER_HELD, O_PATH | O_DIRECTORY);
-	if (fd >= 0)
-		chmod(io_fd_path(fd).text, (place.st.st_mode & 07777) | S_IRWXU);
-}
-
 static int absorb(struct place *folder, const struct strv *paths)
 {
 	struct view *view = folder->view;
 	bool made = host_was_made(folder);
-	mode_t mode = folder->st.st_mode & 07777;
 	AUTO_STRV struct strv marked = {};
 
 	held_list(view->held, folder->path, &marked);
-	for (size_t i = 0; i < marked.count; i++)
-		give_mode_to_copy(view, marked.items[i]);
-	for (size_t i = 0; i < paths->count; i++)
-		give_mode_to_copy(view, paths->items[i]);
 	folder->decision.verdict = VERDICT_PRIVATE;
 	folder->decision.rule = policy_implied_rule(IMPLIED_MARKED_FOLDER);
 
 	int r = layer_make_private(folder, false);
-	if (r >= 0)
-		r = sys(fchmodat(place_held_dir(folder), folder->name, mode | S_IRWXU, 0));
 	for (size_t i = 0; r >= 0 && i < marked.count; i++)
 		if (!streq(marked.items[i], folder->path))
 			r = held_drop(view->held, marked.items[i]);

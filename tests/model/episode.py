@@ -197,8 +197,8 @@ class Episode(contextlib.ExitStack):
             if parent and not stat.S_ISDIR(self.tree.get(parent, (0,))[0]):
                 return False
         # Between two names of one file a rename does nothing, but not once they have parted.
-        if step[0] == "rename" and step[1] != step[2] and step[1] in self.inodes:
-            return self.inodes[step[1]] != self.inodes.get(step[2])
+        if step[0] == "rename" and all(self.inodes.get(path) in self.linked for path in step[1:]):
+            return False
         if step[0] not in ("chmod", "truncate"):
             return True
         mode = self.tree.get(step[1], (0,))[0]
