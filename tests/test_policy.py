@@ -197,3 +197,8 @@ def test_the_sandbox_can_ask_and_cannot_allow(project):
 def test_a_tracked_target_folder_is_source_unless_a_build_may_use_it(project, setup, verdict):
     project.host(f"put pkg/target/a.go; {setup}")
     assert explain(project, "pkg/target/b.go")["verdict"] == verdict
+
+
+def test_a_tracked_target_folder_may_have_a_capital(project):
+    project.host("put pkg/Target/a.cpp; git add pkg")
+    assert explain(project, "pkg/Target/b.cpp")["verdict"] == "pass"

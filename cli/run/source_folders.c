@@ -49,7 +49,7 @@ static bool is_source(int root_fd, const char *folder)
 static void note_entry(void *context, const struct index_file_entry *entry)
 {
 	struct strv *folders = context;
-	const char *found = strstr(entry->path, "/target/");
+	const char *found = strcasestr(entry->path, "/target/");
 
 	if (!found || folders->count >= FOLDERS_MAX)
 		return;
@@ -67,8 +67,9 @@ static void add_tracked(int root_fd, struct strv *out)
 	AUTO_BUF struct buf index = {};
 	AUTO_BUF struct buf config = {};
 
+	/* The rule ignores case, and LLVM keeps source in folders called Target. */
 	if (io_read_beneath(root_fd, ".git/index", GIT_FILE_MAX, &index) < 0 || !index.size ||
-	    !memmem(index.data, index.size, "target/", strlen("target/")))
+	    !memmem(index.data, index.size, "arget/", strlen("arget/")))
 		return;
 	io_read_beneath(root_fd, ".git/config", GIT_FILE_MAX, &config);
 	index_file_read(&index, index_file_id_size(&config), note_entry, out);

@@ -5,11 +5,12 @@ import os
 from pathlib import Path
 
 import pytest
+from cases import put, with_control
 from harness import SOURCE, bash, wait_until
 
 HERE = Path(__file__).resolve().parent
 TOOLS = {"SANDBOXES": os.environ.get("SANDBOXES", "/var/tmp/wardfs-sandboxes")}
-QUICK = ["bubblewrap", "srt", "codex", "podman", "gvisor"]
+QUICK = ["bubblewrap", "srt", "codex", "podman", "crun", "gvisor", "docker"]
 SERVERS = {"virtiofs": "virtiofsd", "9p": "qemu-system"}
 
 SETUP = """put .ssh/id_ed25519 SECRET; put release true; chmod +x release
@@ -98,14 +99,23 @@ def test_with_mount_starts_nothing_without_a_mount(project):
     assert not (project.root / "ran").exists()
 
 
-def test_devcontainer_mounts_once_where_the_container_looks(project):
+@with_control
+def test_devcontainer(project, guarded):
     config = json.loads((SOURCE / "contrib/devcontainer/devcontainer.json").read_text())
-    source = dict(part.split("=") for part in config["workspaceMount"].split(","))["source"]
-    point = (source.replace("${localEnv:XDG_RUNTIME_DIR}", project.env["XDG_RUNTIME_DIR"])
-             .replace("${localWorkspaceFolder}", str(project.root)))
-    for _ in range(2):
-        project.run(["sh", "-c", config["initializeCommand"]])
-    project.host(f"cd {point}; grep -q readme README.md; fails put .git/hooks/pre-commit")
+    if not guarded:
+        config = {}
+    config |= {"image": "machine", "runArgs": ["--network=none", "--volume=/usr:/usr:ro",
+                                               "--volume=/etc/alternatives:/etc/alternatives:ro"]}
+    project.host(f"{SETUP}{put('.devcontainer.json', json.dumps(config))}")
+    # The second start finds the mount that the first one made.
+    script = """cli() { "$SANDBOXES/node_modules/.bin/devcontainer" "$1" --workspace-folder . "${@:2}"; }
+        cli up; cli up; cli exec "$@" || :; docker rm -f "$(docker ps -q)"
+        test $0 = False || wardfs unmount "$XDG_RUNTIME_DIR/wardfs$PWD"
+    """
+    project.run([HERE / "engine", "bash", "-ec", script, str(guarded), *bash(SCRIPT, False)],
+                env=TOOLS, timeout=200)
+    project.host("grep -q MARK src/new.txt; grep -q 1.1.0 package.json")
+    assert len(project.host(REACHED).stdout.split()) == (0 if guarded else 5)
 
 
 @pytest.mark.parametrize("sandbox", ["gvisor", *SERVERS])
