@@ -13,6 +13,7 @@ configure_file(
   install_dir: data_dir / 'apparmor',
 )
 install_subdir('../docs', install_dir: get_option('datadir') / 'doc/wardfs', strip_directory: true)
+install_subdir('../contrib', install_dir: data_dir)
 
 if not meson.can_run_host_binaries()
   warning('The man pages and completions come from running wardfs, so this build has none.')

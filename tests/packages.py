@@ -64,6 +64,7 @@ def test_deb(project, checkout):
     assert project.run([root / "usr/bin/wardfs", "--version"]).stdout == f"wardfs {version}"
     for name in ("bash-completion/completions/wardfs.bash", "zsh/vendor-completions/_wardfs",
                  "fish/vendor_completions.d/wardfs.fish", "wardfs/apparmor/wardfs",
+                 "wardfs/contrib/with-mount",
                  "systemd/user/wardfs@.service", "doc/wardfs/install.md"):
         assert (root / "usr/share" / name).is_file(), name
     do_main_job(project, root / "usr")

@@ -141,3 +141,13 @@ def test_a_file_that_the_host_names_during_a_run_is_guarded_from_then_on(project
         box.run("echo MARK new handle >> tools/x")
         assert box.run("grep -c MARK tools/x").stdout == "2\n"
     assert (project.root / "tools/x").read_text().count("MARK") == (0 if guarded else 2)
+
+
+@with_control
+def test_a_submodule_whose_head_was_taken_in_an_earlier_run(project, guarded):
+    module = ".git/modules/lib/m"
+    project.host(f"git init -q --bare {module}; git -C {module} config include.path $PWD/team")
+    for script in f"mv {module}/HEAD {module}/H", f"put team; mv {module}/H {module}/HEAD":
+        with project.sandbox(guarded=guarded) as box:
+            box.run(script)
+    assert (project.root / "team").exists() != guarded

@@ -132,17 +132,31 @@ static bool holds_git_head(struct surface *surface, const char *folder, mode_t t
 	return chain_is_git_head(&bytes);
 }
 
+/* Where the innermost git dir on the way to this entry begins. */
+static ssize_t git_base_of(const struct surface *surface, const char *folder, const char *name)
+{
+	AUTO_FREE char *path = path_join(folder, name);
+	struct decision decision;
+
+	surface_lookup(&surface->graph, path, false, &decision, NULL);
+	return decision.git_base;
+}
+
 /* In a git dir the sandbox may write any name, so there a marker says nothing. */
 static bool is_marker(const struct surface *surface, const char *folder, const char *name)
 {
-	struct decision decision;
+	return *folder && policy_is_marker(surface->options.policy, name) &&
+	       git_base_of(surface, folder, name) == GIT_BASE_NONE;
+}
 
-	if (!*folder || !policy_is_marker(surface->options.policy, name))
-		return false;
-
-	AUTO_FREE char *path = path_join(folder, name);
-	surface_lookup(&surface->graph, path, false, &decision, NULL);
-	return decision.git_base == GIT_BASE_NONE;
+/* Where a path alone makes a git dir, the sandbox may take its HEAD away and put it back. */
+static bool shows_git_dir(struct surface *surface, const char *folder, const char *name,
+			  mode_t type)
+{
+	if (streq(name, "HEAD"))
+		return holds_git_head(surface, folder, type);
+	return (streq(name, "config") || streq(name, "commondir")) && !S_ISDIR(type) &&
+	       git_base_of(surface, folder, name) == (ssize_t)strlen(folder) + 1;
 }
 
 /* Notes one entry of the folder at `path`. */
@@ -161,7 +175,7 @@ static void note(struct surface *surface, struct folder *folder, const char *pat
 	if (is_marker(surface, path, name))
 		folder->marked = true;
 	/* Once a git dir, always one: spoiling HEAD for a while must not free its config. */
-	if (streq(name, "HEAD") && !folder->git_dir && holds_git_head(surface, path, type)) {
+	if (!folder->git_dir && shows_git_dir(surface, path, name, type)) {
 		folder->git_dir = true;
 		surface->generation++;
 	}
