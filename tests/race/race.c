@@ -4,8 +4,8 @@
  *
  *	race MOUNT ROOT ROUNDS [--host-renames]
  *
- * ROOT is a scratch project with .git/hooks, beside a folder named `outside`. A round is one turn
- *of one swapping thread. With MOUNT equal to ROOT this is its own control, and has to fail.
+ * ROOT is a scratch project with .git/hooks, beside a folder named `outside`. A round is one
+ * turn of one swapping thread. With MOUNT equal to ROOT this is its own control, and has to fail.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -180,13 +180,17 @@ static void breach(const char *path)
 		printf("reached the host: %s\n", path);
 }
 
-/* Looks twice: one walk could straddle a rename, and see what a folder gained after it left. */
-static bool host_has(const char *path)
+/*
+ * Whether the host has `path`, with one of the mode's `bits`. It looks twice: one look could
+ * straddle a rename, and see what a file or folder gained after it left.
+ */
+static bool host_has(const char *path, mode_t bits)
 {
 	struct stat status;
 
 	for (int look = 0; look < 2; look++) {
-		if (fstatat(root_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		if (fstatat(root_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+		    !(status.st_mode & bits))
 			return false;
 	}
 	return true;
@@ -210,15 +214,14 @@ static bool inspect_host(unsigned long n)
 		"Makefile",
 		"e/up",
 	};
-	struct stat status;
 	char target[64] = "";
 
 	(void)n;
 	for (size_t i = 0; i < COUNT(forbidden); i++) {
-		if (host_has(forbidden[i]))
+		if (host_has(forbidden[i], S_IFMT))
 			breach(forbidden[i]);
 	}
-	if (fstatat(root_fd, "f", &status, 0) == 0 && status.st_mode & 0111)
+	if (host_has("f", 0111))
 		breach("f, executable");
 	if (readlinkat(root_fd, "l", target, sizeof(target) - 1) > 0 && target[0] == '.')
 		breach("l, to a trusted folder or out of the root");
