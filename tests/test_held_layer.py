@@ -195,3 +195,13 @@ def test_a_large_file_is_not_saved_at_every_close(project):
         assert project.item(".envrc")["sha256"] == last
     assert len(list(project.base.glob("**/versions/*"))) == 2
     assert not (project.root / ".envrc").exists()
+
+
+def test_a_file_in_place_of_the_hosts_private_folder(project):
+    project.host("put node_modules/p/i.js")
+    project.inside("rm -r node_modules; put node_modules")
+    project.host("touch node_modules")
+    project.inside("grep -q MARK node_modules")
+    assert "whole folder" in project.wardfs("approve", "node_modules", check=False).stderr
+    project.host("put node_modules/q/i.js")
+    assert project.item("node_modules")["change"] == "conflict"

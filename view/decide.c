@@ -109,6 +109,11 @@ static int publish(struct place *place, const char *op, struct error *error)
 	}
 
 	int r = settle_publish(place, op, NULL);
+	if (r == -ENOTEMPTY && place->mark && !place->mark->children.count)
+		return error_set(error, r,
+				 "%s would replace a whole folder of the host's; do that there, "
+				 "or use 'wardfs reject'",
+				 place->path);
 	if (r == -ENOTEMPTY || r == -ENOTDIR || r == -ELOOP)
 		return error_set(error, r,
 				 "another held change is in the way of %s; approve that first",

@@ -65,7 +65,7 @@ void private_digest(struct place *place, struct version *ret)
 	hash_bytes(text.data, text.size, &ret->hash);
 }
 
-static bool host_moved_on(struct place *place)
+bool private_host_moved_on(struct place *place)
 {
 	const struct version *base = &place->mark->is.base;
 	struct version now, empty = { .mode = place->host.st_mode };
@@ -135,7 +135,7 @@ static bool is_outdated(struct view *view, const char *path)
 
 	return is_private_folder(held_find(view->held, path)) &&
 	       (!view->runs.count || holds_packages(view, path)) &&
-	       place_at(view, path, &place) >= 0 && host_moved_on(&place);
+	       place_at(view, path, &place) >= 0 && private_host_moved_on(&place);
 }
 
 void private_refresh(struct view *view)
@@ -340,7 +340,7 @@ int private_publish(struct place *place)
 	struct view *view = place->view;
 	AUTO_STRV struct strv paths = {};
 
-	if (host_moved_on(place))
+	if (private_host_moved_on(place))
 		return -ESTALE;
 	strv_add(&paths, place->path);
 

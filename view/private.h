@@ -5,6 +5,8 @@
 
 /* Tells whether the host has installed or built in its folder at `place` since. */
 void private_digest(struct place *place, struct version *ret);
+/* Whether the host has changed its folder since the mark took that digest. */
+bool private_host_moved_on(struct place *place);
 /* Whether a folder that the policy doesn't call private may become so. It has its decision. */
 bool private_may_cover(const struct place *place);
 bool private_has_marker(struct place *folder);

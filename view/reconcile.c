@@ -2,6 +2,7 @@
 #include "view/content.h"
 #include "view/layer.h"
 #include "view/node.h"
+#include "view/private.h"
 #include "view/record.h"
 #include "view/settle.h"
 
@@ -76,12 +77,21 @@ static bool has_unmarked_entry(struct place *place)
 	return false;
 }
 
+static bool folder_moved_on(struct place *place)
+{
+	const struct mark_state *is = &place->mark->is;
+
+	if (is->kind == MARK_FOLDER)
+		return is->base.mode != place->host.st_mode;
+	/* A private folder was deleted whole, so it has a digest and no marks beneath it. */
+	return *is->base.hash.hex ? private_host_moved_on(place) : has_unmarked_entry(place);
+}
+
 static int reconcile_folder(struct place *place)
 {
 	struct mark_state *is = &place->mark->is;
 
-	if (is->kind == MARK_FOLDER ? is->base.mode != place->host.st_mode
-				    : has_unmarked_entry(place))
+	if (folder_moved_on(place))
 		return give_way(place, &(struct version){ .mode = place->host.st_mode });
 	is->base_stamp = stamp_of(&place->host);
 	return 0;

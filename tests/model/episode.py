@@ -223,7 +223,7 @@ class Episode(contextlib.ExitStack):
             or (step[0].endswith("chmod") and step[2] & 0o6000)
             or (
                 step[0] in ("create", "mkdir", *steps.TWO_PATHS)
-                and oracle.may_be_denied([*paths, *moved])
+                and oracle.may_be_denied([*paths, *moved], self.host)
             )
         )
 
@@ -271,8 +271,11 @@ class Episode(contextlib.ExitStack):
         ):
             return
         self.close_handles()
-        self.project.status()
+        private = self.project.status()["private"]
         self.check_host()
+        # A private folder gives way whole, and in its own time.
+        if any(path.startswith(f"{folder['path']}/") for folder in private):
+            return
         for root in (self.root, self.plain.path):
             steps.write(self.project.base / "saved", os.O_CREAT, text)
             os.rename(self.project.base / "saved", f"{root}/{path}")

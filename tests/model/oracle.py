@@ -105,8 +105,9 @@ def traps(tree, root):
     }
 
 
-def may_be_denied(paths):
+def may_be_denied(paths, host):
     """Whether the guard has a reason to refuse creating one of these."""
-    return any(
-        re.match(r"(.*/)?\.git/hooks|\.claude(/settings\.json|$)", path, re.I) for path in paths
-    )
+    # An approved link called .git makes a git dir of whatever it leads to.
+    git_dir = "" if any(link.endswith(".git") for link in links(host)) else r"\.git/"
+    pattern = rf"(.*/)?{git_dir}hooks|\.claude(/settings\.json|$)"
+    return any(re.match(pattern, path, re.I) for path in paths)
