@@ -412,6 +412,19 @@ def test_linked_names_share_a_file_until_one_leaves_pass(project, box):
     assert (project.root / "a").read_text().split() == list("123")
 
 
+def test_a_write_just_after_linked_names_part_goes_to_its_own_file(project):
+    project.inside("""python3 -c '
+import os
+for n in range(100):
+    os.mkdir(f"d{n}")
+    open(f"d{n}/a", "w").close()
+    os.link(f"d{n}/a", f"d{n}/b")
+    os.rename(f"d{n}/b", f"d{n}/.envrc")
+    os.write(os.open(f"d{n}/a", os.O_WRONLY), b"own")
+    assert os.read(os.open(f"d{n}/.envrc", os.O_RDONLY), 9) == b"", n'""")
+    assert [file.read_text() for file in project.root.glob("d*/a")] == ["own"] * 100
+
+
 def test_hard_links_work_within_a_private_folder(project):
     project.inside("put target/a; ln target/a target/b; echo 2 >> target/b; cmp target/a target/b")
 

@@ -185,8 +185,11 @@ static void drop_parted_names(struct view *view, struct node *node, const struct
 		AUTO_FREE char *path = name == kept ? NULL : name_path(name);
 		AUTO_PLACE struct place other = {};
 		next = name->next_of_node;
-		if (path && (place_at(view, path, &other) < 0 || !node_matches(node, &other)))
-			coherence_drop_name(view, name);
+		if (!path || (place_at(view, path, &other) >= 0 && node_matches(node, &other)))
+			continue;
+		coherence_drop_name(view, name);
+		node->parted = true;
+		view->parted_at = time(NULL);
 	}
 }
 

@@ -10,6 +10,7 @@
 
 /* Up to this size, a file goes to the kernel as it is opened, which saves two round trips. */
 #define FILL_MAX (128 << 10)
+#define PARTED_SECONDS 2
 
 int view_handle_fd(const struct handle *handle)
 {
@@ -234,6 +235,10 @@ int view_open_file(struct view *view, struct node *node, int flags, struct view_
 {
 	LOCKED(view);
 
+	/* The kernel learns only after a rename that another name is no longer this file. */
+	if (node->parted && time(NULL) - view->parted_at <= PARTED_SECONDS &&
+	    retry_of_caller(view)->pid != view_caller.pid)
+		return file_expect_retry(view);
 	return file_open(view, node, flags, ret);
 }
 

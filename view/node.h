@@ -37,6 +37,7 @@ struct node {
 	bool unannounced : 1; /* the host changed it, and watchers inside have not been woken */
 	bool stale : 1;	      /* the kernel's pages may be out of date */
 	bool cached : 1;      /* the kernel may have its pages, or a folder's listing */
+	bool parted : 1;      /* it has left behind a name that was linked with it */
 };
 
 void nodes_init(struct view *view);

@@ -49,6 +49,7 @@ struct view {
 	struct map nameless; /* nodes that the kernel still knows */
 	struct handle *handles;
 	struct retry retries[RETRIES_KEPT];
+	time_t parted_at;     /* when linked names last became files of their own */
 	struct map made;      /* host inodes that the sandbox made in this mount */
 	struct map touched;   /* by folder: when a held entry in it last came or went */
 	struct map kept_inos; /* nodes that keep their number although their file has moved */
