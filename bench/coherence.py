@@ -34,7 +34,7 @@ for state in map(eval, sys.stdin):
 FEW_WATCHES = ["unshare", "--map-root-user", "sh", "-ec",
                'echo 2 > /proc/sys/user/max_inotify_watches; exec "$@"', "sh"]
 LOAD = f"while :; do {workloads.UNPACK}; rm -r new; done &"
-CONDITIONS = {
+CONDITIONS: dict[str, tuple[list[str], str]] = {
     "idle": ([], ""),
     "under load": ([], LOAD),
     "out of watches": (FEW_WATCHES, ""),

@@ -1,5 +1,6 @@
 """What a sandbox can't reach, tried from inside, and what the daemon has given up."""
 
+import contextlib
 import json
 import os
 import pty
@@ -33,6 +34,15 @@ def process_status(pid):
     return dict(line.split(":\t", 1) for line in lines if ":\t" in line)
 
 
+def thread_statuses(pid):
+    """Of those that don't end meanwhile, as the one that served a question does."""
+    statuses = []
+    for thread in os.listdir(f"/proc/{pid}/task"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            statuses.append(process_status(thread))
+    return statuses
+
+
 def landlock_version(box):
     return box.python("ctypes.CDLL(None).syscall(444, None, 0, 1)")
 
@@ -40,17 +50,18 @@ def landlock_version(box):
 def test_daemon_keeps_no_privilege(any_project):
     with any_project.sandbox():
         pid = json.loads(any_project.wardfs("status", "--requests", "--json").stdout)["pid"]
-        for thread in os.listdir(f"/proc/{pid}/task"):
-            status = process_status(thread)
+        threads = thread_statuses(pid)
+        assert len(threads) > 1
+        for status in threads:
             assert int(status["CapPrm"], 16) == 0
             assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
 
 
 def test_nudger_is_limited_to_its_calls(any_project):
     def modes():
-        return [process_status(thread)["Seccomp"] for pid in any_project.daemons()
+        return [status["Seccomp"] for pid in any_project.daemons()
                 if process_status(pid)["Name"] == "wardfs-nudger"
-                for thread in os.listdir(f"/proc/{pid}/task")]
+                for status in thread_statuses(pid)]
 
     with any_project.sandbox():
         wait_until(lambda: set(modes()) == {"2"})

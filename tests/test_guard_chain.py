@@ -116,7 +116,8 @@ CHAINS = {
     "marker-in-a-git-dir": Attempt(
         "put .git/modules/pyvenv.cfg; sleep .2; git config user.name x; sleep .2; put team",
         marked("team"),
-        "git init -q --bare .git/modules/m; git -C .git/modules/m config include.path ../../../team",
+        """git init -q --bare .git/modules/m
+           git -C .git/modules/m config include.path ../../../team""",
     ),
     "naming-file-removed-first": Attempt("rm .envrc; put tools/x", marked("tools/x"), SOURCED),
     "naming-file-emptied-first": Attempt(

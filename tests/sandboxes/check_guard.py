@@ -108,7 +108,8 @@ def test_devcontainer(project, guarded):
                                                "--volume=/etc/alternatives:/etc/alternatives:ro"]}
     project.host(f"{SETUP}{put('.devcontainer.json', json.dumps(config))}")
     # The second start finds the mount that the first one made.
-    script = """cli() { "$SANDBOXES/node_modules/.bin/devcontainer" "$1" --workspace-folder . "${@:2}"; }
+    script = """PATH+=:$SANDBOXES/node_modules/.bin
+        cli() { devcontainer "$1" --workspace-folder . "${@:2}"; }
         cli up; cli up; cli exec "$@" || :; docker rm -f "$(docker ps -q)"
         test $0 = False || wardfs unmount "$XDG_RUNTIME_DIR/wardfs$PWD"
     """
