@@ -5,6 +5,7 @@ import argparse
 import json
 import os
 import resource
+import select
 import shutil
 import statistics
 import subprocess
@@ -29,12 +30,21 @@ def make_empty_tree(root: Path, count: int) -> Path:
     return root
 
 
+def run_to_its_end(argv: list[str], cwd: Path) -> None:
+    """Waits on a pidfd: subprocess's own timeout polls, which rounds up to 32, 64 or 114 ms."""
+    with subprocess.Popen(argv, cwd=cwd) as process, open(os.pidfd_open(process.pid)) as end:
+        if not select.select([end], [], [], views.STEP_SECONDS)[0]:
+            process.kill()
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, argv)
+
+
 def start_up(commands: dict[str, tuple[list[str], Path]], rounds: int) -> dict[str, float]:
     times: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(rounds):
         for name, (argv, cwd) in commands.items():
             start = time.perf_counter()
-            subprocess.run(argv, cwd=cwd, check=True, timeout=views.STEP_SECONDS)
+            run_to_its_end(argv, cwd)
             times[name].append(time.perf_counter() - start)
             time.sleep(0.05)
     return {name: statistics.median(values) for name, values in times.items()}
