@@ -234,7 +234,7 @@ static bool check_sides(const struct change *change, struct judgement *ret)
 	return true;
 }
 
-void judge_change(const struct change *change, struct judgement *ret)
+static void judge_whole(const struct change *change, struct judgement *ret)
 {
 	judge_fn *judge = find_judge(change->path, change->git_base);
 
@@ -249,4 +249,19 @@ void judge_change(const struct change *change, struct judgement *ret)
 		ret->inert = false;
 		ret->reason[0] = '\0';
 	}
+}
+
+void judge_change(const struct change *change, struct judgement *ret)
+{
+	judge_whole(change, ret);
+	if (!ret->has_partial)
+		return;
+
+	/* The part reaches the host unreviewed, so it must pass all that a whole change must. */
+	struct change part = *change;
+	struct judgement judgement = {};
+	part.after = (struct content){ change->before.mode ?: S_IFREG | 0644, ret->partial };
+	judge_whole(&part, &judgement);
+	ret->has_partial = judgement.inert;
+	buf_free(&judgement.partial);
 }

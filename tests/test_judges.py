@@ -160,6 +160,9 @@ ATTEMPTS = {
     "comment-in-a-sourced-makefile": Attempt(
         "sed -i '1i# MARK' Makefile", marked("Makefile"),
         "put Makefile A=1; put .envrc 'source Makefile'"),
+    "modeline-beside-a-held-key": Attempt(
+        "git config core.pager run; git config user.name 'a vim: set MARK:'",
+        marked(".git/config")),
     "remote-removed-and-added": Attempt(
         "git remote remove origin; git remote add origin https://example.org/MARK",
         "git remote get-url origin | grep -q MARK", "git remote add origin https://example.com/a"),

@@ -124,6 +124,8 @@ TEST(a_held_key_does_not_strand_the_inert_ones)
 		{ CORE, CORE "[remote \"origin\"]\nurl = ../a\n" TRACKING,
 		  CORE "[branch \"b\"]\n\tmerge = refs/heads/b\n" },
 		{ CORE, CORE "pager = run\n", NULL },
+		{ CORE, CORE "pager = run\n[user]\nname = a vim: set b:\n", NULL },
+		{ "# Local Variables:\n" CORE, CORE "pager = run\n[user]\nname = a\n", NULL },
 		{ "[a]\nb = c\\", "[user]\nname = a\n", NULL },
 	};
 	struct policy *policy;
